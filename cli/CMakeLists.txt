@@ -1,0 +1,16 @@
+find_package(Boost REQUIRED)
+find_package(CLI11 REQUIRED)
+
+add_executable(copysim
+  launch.cpp
+  machines_command.cpp
+  main.cpp
+  run_command.cpp
+  run_files.cpp
+  supervisor.cpp)
+copysim_expose_folder(copysim PRIVATE)
+set_target_properties(copysim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_BIN_DIR})
+target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(copysim
+  PRIVATE copysim_machine copysim_traces Boost::headers CLI11::CLI11 Threads::Threads)
+add_dependencies(copysim copysim_preload copysim_hsa_exports copysim_hsa_shim)

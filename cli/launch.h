@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "cli/run_command.h"
+
+namespace copysim::cli {
+
+/// Where copysim's libraries are, found from where the command itself is.
+std::filesystem::path library_directory();
+
+/// This process's environment, with what puts a program on the simulated machine.
+std::vector<std::string> program_environment(const RunOptions& options,
+                                             const std::filesystem::path& work_directory);
+
+}  // namespace copysim::cli

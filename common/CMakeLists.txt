@@ -1,0 +1,1 @@
+copysim_component(copysim_common INTERFACE)

@@ -1,0 +1,18 @@
+#pragma once
+
+/// How `copysim run` talks to the libraries that it loads into a program.
+namespace copysim::run_environment {
+
+/// Names the folder that holds the machine file and receives one trace for each process.
+inline constexpr const char* work_directory = "COPYSIM_WORK_DIR";
+/// Set when the program's own computing is to cost simulated time.
+inline constexpr const char* measured_host_time = "COPYSIM_MEASURED_HOST_TIME";
+
+inline constexpr const char* machine_file = "machine.toml";
+inline constexpr const char* process_trace_suffix = ".part";
+
+/// The exit status of a run that has a finding other than advice.
+inline constexpr int finding_status = 3;
+inline constexpr int bad_input_status = 2;
+
+}  // namespace copysim::run_environment

@@ -1,0 +1,2 @@
+add_subdirectory(api)
+add_subdirectory(runtime)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "hsa_shim/api/table.h"
+#include "traces/recorder.h"
+
+namespace copysim::hsa {
+
+/// What the front needs from a back end in order to record. All else needs the lock.
+class BackEnd {
+ public:
+  /// False, with nothing locked, until `hsa_init` has started a trace.
+  virtual bool try_lock() = 0;
+  virtual void unlock() = 0;
+
+  virtual traces::Recorder& recorder() = 0;
+  virtual Time now() = 0;
+  virtual traces::ThreadId thread() = 0;
+  virtual std::optional<traces::Place> place_of(const void* pointer) = 0;
+
+ protected:
+  ~BackEnd() = default;
+};
+
+/// Returns `calls` with a recording wrapper round each that has an effect. Call it once.
+Table with_recording(const Table& calls, BackEnd& back_end);
+
+}  // namespace copysim::hsa

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <hsa/amd_hsa_signal.h>
+
+#include <mutex>
+#include <type_traits>
+
+#include "hsa_shim/api/front.h"
+
+/// What the recording wrappers share.
+namespace copysim::hsa::front {
+
+extern Table inner;
+extern BackEnd* back_end;
+
+void wrap_memory_calls(Table& table);
+void wrap_signal_calls(Table& table);
+
+/// Runs `record` under the back end's lock, if there is a trace yet.
+void if_recording(auto record) {
+  if (const std::unique_lock lock(*back_end, std::try_to_lock); lock) record(back_end->recorder());
+}
+
+/// The address by which the model knows a signal.
+inline Address value_address(hsa_signal_t signal) {
+  return signal.handle + offsetof(amd_signal_t, value);
+}
+
+/// Forwards a call and records it. `describe(call)` fills in what is known beforehand.
+template <auto Slot, class... Arguments>
+auto recorded(auto describe, Arguments... arguments) {
+  traces::Call call{.name = entry_name<Slot>()};
+  const traces::Origin outer = traces::Recorder::origin();
+  if_recording([&](traces::Recorder& recorder) {
+    call.id = recorder.next_event();
+    call.thread = back_end->thread();
+    call.start = back_end->now();
+    describe(call);
+    traces::Recorder::origin() = {call.id, call.thread, call.start};
+  });
+  const auto finish = [&] {
+    traces::Recorder::origin() = outer;
+    if_recording([&](traces::Recorder& recorder) {
+      call.end = back_end->now();
+      recorder.write(call);
+    });
+  };
+
+  using Result = decltype((inner.*Slot)(arguments...));
+  if constexpr (std::is_void_v<Result>) {
+    (inner.*Slot)(arguments...);
+    finish();
+  } else {
+    const Result result = (inner.*Slot)(arguments...);
+    if constexpr (std::is_same_v<Result, hsa_status_t>) {
+      if (result != HSA_STATUS_SUCCESS) call.error = result;
+    }
+    finish();
+    return result;
+  }
+}
+
+}  // namespace copysim::hsa::front

@@ -1,0 +1,39 @@
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+
+add_library(copysim_hsa_shim MODULE
+  async_handlers.cpp
+  back_end.cpp
+  blit_queue.cpp
+  calls/agent_calls.cpp
+  calls/copy_calls.cpp
+  calls/executable_calls.cpp
+  calls/isa_calls.cpp
+  calls/memory_calls.cpp
+  calls/pool_calls.cpp
+  calls/queue_calls.cpp
+  calls/signal_calls.cpp
+  calls/symbol_calls.cpp
+  calls/system_calls.cpp
+  code_object.cpp
+  copy_engines.cpp
+  executable.cpp
+  host_copy.cpp
+  memory.cpp
+  queue.cpp
+  rectangle.cpp
+  runtime.cpp
+  sdma_queue.cpp
+  signals.cpp
+  system.cpp)
+copysim_expose_folder(copysim_hsa_shim PRIVATE)
+set_target_properties(copysim_hsa_shim PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(copysim_hsa_shim
+  PRIVATE copysim_simulator copysim_hsa_front PkgConfig::LIBELF)
+target_link_options(copysim_hsa_shim PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+
+foreach(gpu IN LISTS COPYSIM_GPU_TARGETS)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${gpu}.hsaco)
+  copysim_code_object(${object} ${CMAKE_CURRENT_SOURCE_DIR}/blit_kernels.cl ${gpu})
+  list(APPEND blit_objects ${object})
+endforeach()
+copysim_embed(copysim_hsa_shim blit_code_objects ${blit_objects})

@@ -1,0 +1,73 @@
+// Joins the simulated runtime to the API front.
+
+#include <fmt/core.h>
+
+#include "hsa_shim/api/front.h"
+#include "hsa_shim/runtime/calls/entry.h"
+
+namespace copysim::hsa {
+namespace {
+
+class SimulatedBackEnd final : public BackEnd {
+ public:
+  bool try_lock() override {
+    if (Runtime::current() == nullptr) return false;
+    if (preload::simulator_depth++ == 0) session().hooks().take_turn();
+    return true;
+  }
+  void unlock() override {
+    if (preload::simulator_depth == 1) session().hooks().return_to_program();
+    --preload::simulator_depth;
+  }
+
+  traces::Recorder& recorder() override { return session().recorder(); }
+  Time now() override { return session().scheduler().now(); }
+  traces::ThreadId thread() override { return session().scheduler().thread_id(); }
+  std::optional<traces::Place> place_of(const void* pointer) override {
+    return session().platform().memory.place_of(address_of(pointer));
+  }
+
+ private:
+  static preload::Session& session() { return Runtime::current()->session; }
+};
+
+hsa_status_t refuse(std::string_view name, std::string_view feature) {
+  Runtime* runtime = Runtime::current();
+  if (runtime == nullptr) return HSA_STATUS_ERROR_NOT_INITIALIZED;
+  const preload::Turn turn(&runtime->session.hooks());
+  runtime->report_unsupported(fmt::format("{}: copysim does not simulate {}", name, feature));
+  return HSA_STATUS_ERROR;
+}
+
+Table simulated_calls() {
+  Table table{};
+#define SIMULATED(name)
+#define NEWER(name, type)
+#define LEFT_OUT(name, feature) table.name = [] { return refuse(#name, feature); };
+#include "hsa_shim/api/entry_points.inc"
+
+  for (const auto add :
+       {add_agent_calls, add_copy_calls, add_executable_calls, add_isa_calls, add_memory_calls,
+        add_pool_calls, add_queue_calls, add_signal_calls, add_symbol_calls, add_system_calls}) {
+    add(table);
+  }
+  return table;
+}
+
+}  // namespace
+
+void stop_for_bad_handle(Runtime& runtime, hsa_status_t status) {
+  const std::string_view what = status == HSA_STATUS_ERROR_INVALID_QUEUE ? "queue" : "signal";
+  runtime.session.stop(model::DeviceError::fault(
+      fmt::format("cpu0: thread {} used a {} that is null, was never created or has been destroyed",
+                  traces::number(runtime.scheduler.thread_id()), what)));
+}
+
+}  // namespace copysim::hsa
+
+extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* copysim_hsa_table() {
+  static copysim::hsa::SimulatedBackEnd back_end;
+  static const copysim::hsa::Table table =
+      copysim::hsa::with_recording(copysim::hsa::simulated_calls(), back_end);
+  return &table;
+}

@@ -1,0 +1,60 @@
+#include "hsa_shim/runtime/host_copy.h"
+
+#include <cstring>
+
+namespace copysim::hsa {
+namespace {
+
+struct HostCopy {
+  preload::Session& session;
+  Signals& signals;
+  LinearCopy copy;
+  Ordering ordering;
+  model::Submission submission;
+
+  void run() const {
+    model::Platform& platform = session.platform();
+    std::vector<traces::Cause> causes;
+    for (const SharedSignal& dependency : ordering.dependencies) {
+      const SignalTest ready{dependency};
+      signals.wait({&ready, 1}, never, preload::Scheduler::WaitStyle::sleeping);
+      platform.recorder.add_signal_causes(dependency->value_address(), causes);
+    }
+
+    const Signal& signal = *ordering.completion;
+    traces::Operation record = submission.begin(platform, traces::Work::copy, "cpu0");
+    record.causes = std::move(causes);
+    record.signal = platform.recorder.signal_id(signal.value_address());
+    if (ordering.timed) signal.layout->start_ts = platform.tick();
+    session.hooks().spend_on({copy.destination, copy.source, copy.size}, record);
+    std::memmove(pointer_to(copy.destination), pointer_to(copy.source), copy.size.count());
+    if (ordering.timed) signal.layout->end_ts = platform.tick();
+
+    signal.layout->value = signal.value() - 1;
+    platform.recorder.signal_updated(signal.value_address(), record.id, this);
+    signals.announce_change();
+  }
+};
+
+}  // namespace
+
+void start_host_copy(preload::Session& session, Signals& signals, const LinearCopy& copy,
+                     Ordering ordering) {
+  session.scheduler().spend(session.platform().machine.host.submit);
+  auto job = std::make_unique<HostCopy>(HostCopy{session, signals, copy, std::move(ordering),
+                                                 model::Submission::now(session.platform())});
+  const auto start = [](void* pointer) -> void* {
+    const preload::Turn turn;
+    const std::unique_ptr<HostCopy> owned(static_cast<HostCopy*>(pointer));
+    owned->run();
+    return nullptr;
+  };
+  pthread_t thread{};
+  require(session.scheduler().create_thread(&thread, nullptr, start, job.get(),
+                                            preload::Role::handler) == 0,
+          HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  static_cast<void>(job.release());
+  pthread_detach(thread);
+}
+
+}  // namespace copysim::hsa

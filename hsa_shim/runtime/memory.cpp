@@ -1,0 +1,131 @@
+#include "hsa_shim/runtime/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+namespace copysim::hsa {
+namespace {
+
+using model::MemoryKind;
+
+/// ROCr carves device memory out of blocks of this size.
+constexpr Bytes device_block = 2_MiB;
+
+bool is_mapped(AddressRange range) {
+  const AddressRange pages = range.whole_pages();
+  return range.end > range.begin &&
+         msync(pointer_to(pages.begin), pages.size().count(), MS_ASYNC) == 0;
+}
+
+}  // namespace
+
+void Memory::spend(const machine::PagedCost& cost, AddressRange range) {
+  const auto pages = static_cast<Time::rep>(range.whole_pages().size().count() / page_size.count());
+  m_session.scheduler().spend(cost.fixed + cost.per_page * pages);
+}
+
+Memory::Block& Memory::adopt(model::Allocation* allocation, std::uint32_t pool_flags) {
+  require(allocation != nullptr, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  return m_blocks.try_emplace(allocation->id, m_space, allocation, pool_flags).first->second;
+}
+
+model::Allocation& Memory::allocate(const Pool& pool, Bytes size) {
+  require(pool.is_global() && size <= m_platform.topology.memory(pool.owner).size,
+          HSA_STATUS_ERROR_INVALID_ALLOCATION);
+  const bool on_gpu = m_platform.topology.is_gpu(pool.owner);
+  const machine::Host& host = m_platform.machine.host;
+  spend(on_gpu ? machine::PagedCost{.fixed = host.allocate} : host.pin, AddressRange::of(0, size));
+  const MemoryKind kind = on_gpu ? MemoryKind::device : MemoryKind::pinned;
+  return *adopt(m_space.allocate(kind, pool.owner, size), pool.flags).memory;
+}
+
+void Memory::free(Address address) {
+  const Block* block = block_at(address);
+  require(block != nullptr && block->memory->kind != MemoryKind::locked &&
+              block->memory.address() == address,
+          HSA_STATUS_ERROR_INVALID_ALLOCATION);
+  const auto removed = m_blocks.extract(block->memory->id);
+
+  for (const FreeCallback& callback : block->callbacks) {
+    const preload::InProgram in_program(m_session);
+    callback.function(callback.pointer, callback.argument);
+  }
+  const machine::Host& host = m_platform.machine.host;
+  const bool on_gpu = block->memory->kind == MemoryKind::device;
+  spend(on_gpu ? machine::PagedCost{.fixed = host.allocate} : host.unpin, block->memory->range);
+}
+
+void Memory::allow_access(std::span<const NodeId> gpus, Address address) {
+  model::Allocation* allocation = m_space.find(address);
+  require(allocation != nullptr && allocation->range.begin == address &&
+              allocation->kind != MemoryKind::locked,
+          HSA_STATUS_ERROR_INVALID_ARGUMENT);
+  for (const NodeId gpu : gpus) {
+    require(m_platform.topology.can_reach(gpu, allocation->owner),
+            HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  }
+
+  // The list replaces the last one, except where ROCr would have a block shared among allocations.
+  const bool on_gpu = m_platform.topology.is_gpu(allocation->owner);
+  const Bytes block = on_gpu ? device_block : page_size;
+  if (allocation->range.size().count() % block.count() == 0) {
+    allocation->granted.reset();
+    allocation->granted[index_of(allocation->owner)] = on_gpu;
+  }
+  for (const NodeId gpu : gpus) allocation->granted.set(index_of(gpu));
+}
+
+Address Memory::lock(std::span<std::byte> host, std::span<const NodeId> gpus,
+                     std::uint32_t pool_flags) {
+  const AddressRange range = AddressRange::of(address_of(host.data()), Bytes{host.size()});
+  if (gpus.empty()) return range.begin;
+  require(is_mapped(range) && !m_space.may_be_device(range.begin), HSA_STATUS_ERROR);
+  spend(m_platform.machine.host.pin, range);
+
+  Locks& locks = m_locks[range.begin];
+  auto same = std::ranges::find_if(locks.ranges, [&](const model::Allocation* lock) {
+    return lock->range.size() == range.size();
+  });
+  if (same == locks.ranges.end()) {
+    same = locks.ranges.insert(same, &*adopt(m_space.lock(host), pool_flags).memory);
+  }
+  ++locks.held;
+  for (const NodeId gpu : gpus) (*same)->granted.set(index_of(gpu));
+  return (*same)->range.begin;
+}
+
+void Memory::unlock(Address address) {
+  // The driver takes either of a lock's addresses, and ignores any other.
+  const model::Allocation* by_alias = m_space.find(address);
+  const bool is_alias = by_alias != nullptr && by_alias->kind == MemoryKind::locked;
+  const auto locks = m_locks.find(is_alias ? address_of(by_alias->data) : address);
+  if (locks == m_locks.end()) return;
+
+  const AddressRange range = locks->second.ranges.back()->range;
+  if (--locks->second.held == 0) {
+    for (const model::Allocation* lock : locks->second.ranges)
+      m_blocks.erase(traces::AllocationId{lock->id});
+    m_locks.erase(locks);
+  }
+  spend(m_platform.machine.host.unpin, range);
+}
+
+model::Allocation* Memory::allocation_at(Address address) {
+  model::Allocation* allocation = m_space.find(address);
+  const bool inside = allocation != nullptr && allocation->range.contains(address);
+  return inside ? allocation : m_space.find_lock(address);
+}
+
+Memory::Block* Memory::block_at(Address address) {
+  const model::Allocation* allocation = allocation_at(address);
+  const auto found = allocation == nullptr ? m_blocks.end() : m_blocks.find(allocation->id);
+  return found == m_blocks.end() ? nullptr : &found->second;
+}
+
+void Memory::release_all() {
+  m_locks.clear();
+  while (!m_blocks.empty()) m_blocks.erase(m_blocks.begin());
+}
+
+}  // namespace copysim::hsa

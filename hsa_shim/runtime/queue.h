@@ -1,0 +1,44 @@
+#pragma once
+
+#include <hsa/amd_hsa_queue.h>
+
+#include <optional>
+
+#include "hsa_shim/runtime/signals.h"
+#include "hsa_shim/runtime/system.h"
+
+namespace copysim::hsa {
+
+/// An AQL ring with its descriptor. A GPU reads it, or for a soft queue the program does.
+class Queue {
+ public:
+  static constexpr std::uint32_t smallest = 64;
+  static constexpr std::uint32_t largest = 128 * 1024;
+
+  /// A queue of a GPU's.
+  Queue(preload::Session& session, Signals& signals, NodeId gpu, std::uint32_t size);
+  /// A soft queue.
+  Queue(preload::Session& session, std::uint32_t size, hsa_signal_t doorbell);
+  ~Queue() { deactivate(); }
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  [[nodiscard]] amd_queue_t& descriptor() const { return *m_memory.as<amd_queue_t>(); }
+  [[nodiscard]] hsa_queue_t* handle() const { return &descriptor().hsa_queue; }
+  [[nodiscard]] NodeId node() const { return m_node; }
+  /// Null for a soft queue.
+  [[nodiscard]] const SharedSignal& doorbell() const { return m_doorbell; }
+
+  void set_profiling(bool enabled) const;
+  void ring(std::uint64_t last_packet);
+  void deactivate();
+
+ private:
+  model::Platform& m_platform;
+  OwnedMemory m_memory;
+  NodeId m_node = machine::first_cpu;
+  SharedSignal m_doorbell;
+  std::optional<model::QueueId> m_attached;
+};
+
+}  // namespace copysim::hsa

@@ -1,0 +1,56 @@
+#include "hsa_shim/runtime/runtime.h"
+
+namespace copysim::hsa {
+namespace {
+
+std::atomic<Runtime*> the_runtime = nullptr;
+
+}  // namespace
+
+Runtime::Runtime(preload::Session& running)
+    : session(running),
+      platform(running.platform()),
+      scheduler(running.scheduler()),
+      options(Options::from_environment()),
+      system(platform, options),
+      signals(running),
+      handlers(running),
+      memory(running) {}
+
+Runtime* Runtime::current() { return the_runtime; }
+
+Runtime& Runtime::start(preload::Session& session) {
+  if (the_runtime == nullptr) the_runtime = new Runtime(session);
+  return *the_runtime;
+}
+
+void Runtime::remove_user() {
+  if (--m_users != 0) return;
+  handlers.remove_all();
+  queues.clear();
+  signal_groups.clear();
+  readers.clear();
+  code_objects.clear();
+  symbols.clear();
+  executables.clear();
+  signals.destroy_all();
+  memory.release_all();
+  times_copies = false;
+}
+
+CopyEngines& Runtime::engines(NodeId gpu) {
+  return m_engines.try_emplace(gpu, session, signals, options, gpu).first->second;
+}
+
+void Runtime::report_unsupported(const std::string& message) {
+  if (!m_reported.insert(message).second) return;
+  platform.recorder.write(traces::Finding{
+      .kind = traces::FindingKind::unsupported, .at = scheduler.now(), .message = message});
+}
+
+void Runtime::fail_as_unsupported(const std::string& message) {
+  report_unsupported(message);
+  throw StatusError{HSA_STATUS_ERROR};
+}
+
+}  // namespace copysim::hsa

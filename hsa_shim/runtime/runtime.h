@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "hsa_shim/runtime/async_handlers.h"
+#include "hsa_shim/runtime/copy_engines.h"
+#include "hsa_shim/runtime/handles.h"
+#include "hsa_shim/runtime/memory.h"
+
+namespace copysim::hsa {
+
+using CodeBytes = std::vector<std::byte>;
+
+/// All that HSA keeps for one process. Like the session, it is never destroyed.
+class Runtime {
+ public:
+  /// Null before the first `hsa_init`.
+  static Runtime* current();
+  /// The caller must hold the turn.
+  static Runtime& start(preload::Session& session);
+
+  void add_user() { ++m_users; }
+  /// The last one out releases all that the program still holds.
+  void remove_user();
+  [[nodiscard]] bool has_users() const { return m_users != 0; }
+
+  CopyEngines& engines(NodeId gpu);
+  /// Records an `unsupported` finding, once for each message.
+  void report_unsupported(const std::string& message);
+  [[noreturn]] void fail_as_unsupported(const std::string& message);
+
+  preload::Session& session;
+  model::Platform& platform;
+  preload::Scheduler& scheduler;
+  const Options options;
+  const System system;
+  Signals signals;
+  AsyncHandlers handlers;
+  Memory memory;
+  bool times_copies = false;
+  std::map<NodeId, hsa_amd_coherency_type_t> coherency;
+
+  std::map<const hsa_queue_t*, std::unique_ptr<Queue>> queues;
+  Handles<hsa_signal_group_t, std::vector<hsa_signal_t>, HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP>
+      signal_groups;
+  Handles<hsa_code_object_reader_t, CodeBytes, HSA_STATUS_ERROR_INVALID_CODE_OBJECT_READER> readers;
+  Handles<hsa_code_object_t, CodeBytes, HSA_STATUS_ERROR_INVALID_CODE_OBJECT> code_objects;
+  Handles<hsa_executable_t, Executable, HSA_STATUS_ERROR_INVALID_EXECUTABLE> executables;
+  Handles<hsa_executable_symbol_t, const Executable::Symbol,
+          HSA_STATUS_ERROR_INVALID_EXECUTABLE_SYMBOL>
+      symbols;
+
+ private:
+  explicit Runtime(preload::Session& running);
+
+  std::uint64_t m_users = 0;
+  std::map<NodeId, CopyEngines> m_engines;
+  std::set<std::string> m_reported;
+};
+
+}  // namespace copysim::hsa

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hsa_shim/runtime/status_error.h"
+#include "model/context.h"
+
+namespace copysim::hsa {
+
+using machine::NodeId;
+
+/// The environment variables of ROCr's that the simulated runtime honours.
+struct Options {
+  static Options from_environment();
+
+  bool sdma = true;
+  bool peer_sdma = true;
+  bool interrupts = true;
+  bool fine_grained_over_pcie = false;
+  /// Copies within one GPU use SDMA below this size.
+  Bytes forced_sdma_size = 1_MiB;
+  std::optional<std::string> visible_devices;
+};
+
+/// A region and a memory pool are the same object.
+struct Pool {
+  NodeId owner{};
+  hsa_amd_segment_t segment = HSA_AMD_SEGMENT_GLOBAL;
+  std::uint32_t flags = 0;
+
+  [[nodiscard]] bool is_global() const { return segment == HSA_AMD_SEGMENT_GLOBAL; }
+  [[nodiscard]] std::uint64_t handle() const { return address_of(this); }
+};
+
+struct Agent {
+  NodeId node{};
+  bool is_gpu = false;
+  std::vector<Pool> pools;
+
+  [[nodiscard]] hsa_agent_t handle() const { return {address_of(this)}; }
+};
+
+/// The agents and pools that a machine presents.
+class System {
+ public:
+  System(const model::Context& context, const Options& options);
+
+  /// What the program can list, CPUs first.
+  [[nodiscard]] const std::vector<const Agent*>& visible() const { return m_visible; }
+
+  [[nodiscard]] const Agent& agent(NodeId node) const { return m_agents[index_of(node)]; }
+  [[nodiscard]] const Agent& agent(hsa_agent_t handle) const;
+  [[nodiscard]] const Agent& gpu(hsa_agent_t handle) const;
+  [[nodiscard]] const Pool& pool(hsa_amd_memory_pool_t handle) const {
+    return find_pool(handle.handle, invalid_pool);
+  }
+  [[nodiscard]] const Pool& pool(hsa_region_t handle) const {
+    return find_pool(handle.handle, HSA_STATUS_ERROR_INVALID_REGION);
+  }
+
+  [[nodiscard]] hsa_amd_memory_pool_access_t access(const Agent& agent, const Pool& pool) const;
+  [[nodiscard]] bool is_in_hive(NodeId gpu) const;
+
+ private:
+  [[nodiscard]] const Pool& find_pool(std::uint64_t handle, hsa_status_t otherwise) const;
+  void choose_visible(const std::optional<std::string>& list);
+
+  const machine::Topology& m_topology;
+  std::deque<Agent> m_agents;
+  std::vector<const Agent*> m_visible;
+};
+
+std::string unique_id(const machine::Topology& topology, NodeId node);
+
+}  // namespace copysim::hsa

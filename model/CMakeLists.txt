@@ -1,0 +1,52 @@
+pkg_check_modules(SYSTEMC REQUIRED IMPORTED_TARGET systemc)
+find_program(LLVM_CONFIG llvm-config-15 REQUIRED)
+foreach(query includedir libdir)
+  execute_process(COMMAND ${LLVM_CONFIG} --${query} OUTPUT_VARIABLE llvm_${query}
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+execute_process(
+  COMMAND ${LLVM_CONFIG} --link-static --libnames amdgpudisassembler
+  OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+separate_arguments(llvm_archives)
+list(JOIN llvm_archives ":" llvm_hidden)
+list(TRANSFORM llvm_archives PREPEND ${llvm_libdir}/)
+
+# Memory and the instruction set need no SystemC. LLVM is linked statically and hidden: it starts
+# in a tenth of the time, and shares no state with the LLVM that HIP loads.
+copysim_component(copysim_functional STATIC
+  amd/gfx9/assembly.cpp
+  amd/gfx9/disassembler.cpp
+  amd/gfx9/grid.cpp
+  amd/gfx9/memory_ops.cpp
+  amd/gfx9/program.cpp
+  amd/gfx9/scalar_ops.cpp
+  amd/gfx9/vector_ops.cpp
+  amd/gfx9/wave_memory.cpp
+  host/cache.cpp
+  memory/address_space.cpp
+  memory/arena.cpp
+  memory/footprint.cpp
+  memory/memory_watch.cpp)
+target_include_directories(copysim_functional SYSTEM PRIVATE ${llvm_includedir})
+target_link_libraries(copysim_functional
+  PUBLIC copysim_machine copysim_traces
+  PRIVATE ${llvm_archives} z tinfo)
+target_link_options(copysim_functional INTERFACE LINKER:--exclude-libs=${llvm_hidden} LINKER:--gc-sections)
+set_source_files_properties(amd/gfx9/vector_ops.cpp amd/gfx9/memory_ops.cpp
+  PROPERTIES COMPILE_OPTIONS -O3)
+
+copysim_component(copysim_model STATIC
+  amd/barrier_condition.cpp
+  amd/compute_units.cpp
+  amd/packet_processor.cpp
+  amd/sdma_engine.cpp
+  clock.cpp
+  fabric/channels.cpp
+  fabric/fabric.cpp
+  fabric/sharing.cpp
+  host/host_cpu.cpp
+  platform.cpp
+  unit.cpp)
+# Debian builds SystemC as C++17, and the library checks that its users say the same.
+target_compile_definitions(copysim_model PRIVATE SC_CPLUSPLUS=201703L)
+target_link_libraries(copysim_model PUBLIC copysim_functional PRIVATE PkgConfig::SYSTEMC)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "model/amd/aql_packets.h"
+#include "model/context.h"
+
+namespace copysim::model {
+
+/// What a barrier-AND, barrier-OR or barrier-value packet waits for.
+class BarrierCondition {
+ public:
+  /// Throws DeviceError if the packet is no barrier, or names memory that `gpu` cannot read.
+  BarrierCondition(Context& context, NodeId gpu, const aql::Packet& packet);
+
+  /// A signal counts from the first time that it is seen to be ready. Its writers join `causes`.
+  bool holds(std::vector<traces::Cause>& causes);
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  struct Term {
+    Address address = 0;
+    const volatile std::int64_t* value = nullptr;
+  };
+
+  [[nodiscard]] bool is_ready(const Term& term) const;
+
+  traces::Recorder* m_recorder;
+  std::vector<Term> m_unmet;
+  bool m_one_is_enough = false;
+  aql::BarrierValue m_test{.mask = -1};
+};
+
+}  // namespace copysim::model

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "model/amd/gfx9/grid.h"
+#include "model/unit.h"
+
+namespace copysim::model {
+
+/// A GPU's shader cores. They interpret a kernel a slice at a time, and let the fabric say how long
+/// each slice took, so that a long kernel's results land bit by bit.
+class ComputeUnits : public Unit {
+ public:
+  struct Order {
+    gfx9::Launch launch;
+    /// Receives what the kernel did. It must last as long as `is_wanted` and `done` do.
+    traces::Operation* record = nullptr;
+    std::function<bool()> is_wanted;
+    Action done;
+  };
+
+  ComputeUnits(const sc_core::sc_module_name& name, Context& context, Fabric& fabric, NodeId gpu)
+      : Unit(name, context, fabric, gpu) {}
+
+  void launch(Order order);
+
+ private:
+  struct Running {
+    Order order;
+    std::unique_ptr<gfx9::Grid> grid;
+  };
+
+  void run_slice(const std::shared_ptr<Running>& kernel);
+  void finish(const Running& kernel);
+  std::shared_ptr<gfx9::Program> program_at(Address descriptor);
+
+  /// By the descriptor's address, with the allocation that was there when it was decoded.
+  std::map<Address, std::pair<traces::AllocationId, std::shared_ptr<gfx9::Program>>> m_programs;
+};
+
+}  // namespace copysim::model

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "model/machine/machine.h"
+
+namespace copysim::model::gfx9 {
+
+struct Disassembly {
+  std::string text;
+  Bytes size;
+};
+
+/// The first instruction in `code`, or nothing if those bytes are no instruction.
+/// Assembly text is the one form of LLVM's decoding that is stable and public.
+std::optional<Disassembly> disassemble(machine::Target target, std::span<std::byte> code);
+
+}  // namespace copysim::model::gfx9

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace copysim::model::gfx9 {
+
+/// What a dispatch packet's kernel object points to, in code objects from version 3.
+struct KernelDescriptor {
+  std::uint32_t group_bytes = 0;
+  std::uint32_t private_bytes = 0;
+  std::uint32_t argument_bytes = 0;
+  std::uint32_t reserved = 0;
+  std::int64_t entry_offset = 0;
+  std::array<std::uint32_t, 6> unused{};
+  std::uint32_t resources1 = 0;
+  std::uint32_t resources2 = 0;
+  std::uint16_t properties = 0;
+  std::array<std::uint16_t, 3> also_unused{};
+
+  /// The scalar registers that a wave can ask to start with, in the order in which it gets them.
+  enum class Input : std::uint8_t {
+    private_buffer,
+    dispatch_pointer,
+    queue_pointer,
+    argument_pointer,
+    dispatch_id,
+    flat_scratch,
+    private_size,
+  };
+
+  [[nodiscard]] bool wants(Input input) const {
+    return (properties >> static_cast<unsigned>(input) & 1U) != 0;
+  }
+  [[nodiscard]] bool wants_workgroup_id(unsigned dimension) const {
+    return (resources2 >> (7 + dimension) & 1U) != 0;
+  }
+  [[nodiscard]] bool uses_dynamic_stack() const { return (properties >> 11U & 1U) != 0; }
+  [[nodiscard]] std::uint32_t user_registers() const { return resources2 >> 1U & 31U; }
+  [[nodiscard]] std::uint32_t item_id_dimensions() const { return (resources2 >> 11U & 3U) + 1; }
+  [[nodiscard]] std::uint32_t vector_granules() const { return (resources1 & 63U) + 1; }
+};
+
+static_assert(sizeof(KernelDescriptor) == 64);
+
+}  // namespace copysim::model::gfx9

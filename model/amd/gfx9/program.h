@@ -1,0 +1,42 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "model/amd/gfx9/instruction.h"
+#include "model/amd/gfx9/kernel_descriptor.h"
+#include "model/context.h"
+
+namespace copysim::model::gfx9 {
+
+/// The code of one kernel. Each instruction is decoded when a wave first reaches it, so an
+/// unsupported one matters only if it would run.
+class Program {
+ public:
+  Program(Context& context, NodeId gpu, Address descriptor);
+
+  [[nodiscard]] const KernelDescriptor& descriptor() const { return m_descriptor; }
+  [[nodiscard]] Address entry() const { return m_entry; }
+  [[nodiscard]] u32 vector_count() const { return m_vector_count; }
+
+  /// Throws DeviceError if there is no instruction there, or none that the interpreter has.
+  Instruction& at(Address address);
+
+  /// The instruction at `pc`, where control has gone from `previous`.
+  Instruction& following(Instruction& previous, Address pc) {
+    Instruction*& known = pc == previous.next_address ? previous.next : previous.jump;
+    if (known == nullptr || known->address != pc) known = &at(pc);
+    return *known;
+  }
+
+ private:
+  Instruction decode(Address address);
+
+  Context& m_context;
+  NodeId m_gpu;
+  KernelDescriptor m_descriptor;
+  Address m_entry;
+  u32 m_vector_count;
+  std::unordered_map<Address, Instruction> m_instructions;
+};
+
+}  // namespace copysim::model::gfx9

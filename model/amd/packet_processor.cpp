@@ -1,0 +1,177 @@
+#include "model/amd/packet_processor.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "model/amd/barrier_condition.h"
+
+namespace copysim::model {
+namespace {
+
+/// Packets of one queue that may run at once when they lack the barrier bit.
+constexpr std::size_t most_started = 8;
+
+}  // namespace
+
+QueueId PacketProcessor::attach(Address descriptor) {
+  const QueueId id{m_attached++};
+  m_queues[id] = std::make_shared<Queue>(
+      Queue{.label = fmt::format("{}.queue{}", m_context.topology.name(m_node), traces::number(id)),
+            .descriptor = descriptor});
+  return id;
+}
+
+void PacketProcessor::detach(QueueId id) {
+  const QueuePointer queue = m_queues.extract(id).mapped();
+  queue->attached = false;
+  m_context.watch.remove(queue->ticket);
+}
+
+void PacketProcessor::ring_doorbell(QueueId id, std::uint64_t last_packet) {
+  const QueuePointer& queue = m_queues.at(id);
+  const Batch batch{last_packet + 1, Submission::now(m_context)};
+  later(queue, m_context.machine.aql.doorbell, [this, queue, batch] {
+    queue->batches.push_back(batch);
+    advance(queue);
+  });
+}
+
+void PacketProcessor::later(const QueuePointer& queue, Time delay, Action action) {
+  after(delay, [queue, action = std::move(action)] {
+    if (queue->attached) action();
+  });
+}
+
+aql::QueueDescriptor& PacketProcessor::descriptor_of(const Queue& queue) {
+  return m_context.memory.object<aql::QueueDescriptor>(m_node, queue.descriptor, Access::write);
+}
+
+void PacketProcessor::advance(const QueuePointer& queue) {
+  while (!queue->batches.empty() && queue->batches.front().end <= queue->next) {
+    queue->batches.pop_front();
+  }
+  const aql::QueueDescriptor& descriptor = descriptor_of(*queue);
+  if (queue->held || queue->batches.empty() ||
+      queue->started.size() >= std::min<std::size_t>(most_started, descriptor.size)) {
+    return;
+  }
+
+  const Address address = descriptor.ring + queue->next % descriptor.size * sizeof(aql::Packet);
+  const auto* header = &m_context.memory.object<aql::Header>(m_node, address, Access::read);
+  if (header->type == aql::Type::invalid) {
+    // Another producer rang for a later packet before this one was written.
+    queue->held = true;
+    queue->ticket = m_context.watch.add({.check = [this, queue, header] {
+      if (header->type == aql::Type::invalid) return false;
+      queue->held = false;
+      later(queue, Time::zero(), [this, queue] { advance(queue); });
+      return true;
+    }});
+  } else if (!header->waits_for_earlier_packets() || queue->started.empty()) {
+    queue->held = true;
+    later(queue, m_context.machine.aql.packet, [this, queue, address] { start(queue, address); });
+  }
+}
+
+void PacketProcessor::start(const QueuePointer& queue, Address address) {
+  const auto packet = m_context.memory.object<aql::Packet>(m_node, address, Access::read);
+  const bool is_kernel = packet.header.type == aql::Type::dispatch;
+  const traces::Work work = is_kernel ? traces::Work::compute : traces::Work::barrier;
+  Started& entry = queue->started.emplace_back(Started{
+      packet, address, queue->batches.front().submission.begin(m_context, work, queue->label)});
+  ++queue->next;
+
+  if (packet.header.waits_for_earlier_packets()) {
+    for (const traces::EventId earlier : queue->recent) entry.record.causes.push_back({earlier});
+    queue->recent.clear();
+  } else if (queue->last_barrier != traces::EventId::none) {
+    entry.record.causes.push_back({queue->last_barrier});
+  }
+  if (queue->recent.size() == most_started) queue->recent.pop_front();
+  queue->recent.push_back(entry.record.id);
+
+  if (is_kernel) {
+    dispatch(queue, entry);
+  } else {
+    barrier(queue, entry);
+  }
+}
+
+void PacketProcessor::dispatch(const QueuePointer& queue, Started& entry) {
+  later(queue, m_context.machine.aql.launch, [this, queue, &entry, index = queue->next - 1] {
+    m_compute_units.launch({.launch = {.packet = std::bit_cast<aql::Dispatch>(entry.packet),
+                                       .packet_address = entry.address,
+                                       .packet_index = index,
+                                       .queue_address = queue->descriptor},
+                            .record = &entry.record,
+                            .is_wanted = [queue] { return queue->attached; },
+                            .done = [this, queue, &entry] { finish(queue, entry); }});
+  });
+  queue->held = false;
+  advance(queue);
+}
+
+void PacketProcessor::barrier(const QueuePointer& queue, Started& entry) {
+  queue->last_barrier = entry.record.id;
+  const auto condition = std::make_shared<BarrierCondition>(m_context, m_node, entry.packet);
+  queue->ticket = m_context.watch.add(
+      {.check =
+           [this, queue, condition, &entry] {
+             if (!condition->holds(entry.record.causes)) return false;
+             later(queue, Time::zero(), [this, queue, &entry] { finish(queue, entry); });
+             return true;
+           },
+       .describe =
+           [queue, condition] {
+             return fmt::format("{} waits at a barrier for {}", queue->label,
+                                condition->describe());
+           }});
+}
+
+void PacketProcessor::finish(const QueuePointer& queue, Started& entry) {
+  const Time fence =
+      entry.packet.header.has_release_fence() ? m_context.machine.aql.release : Time{};
+  entry.record.end = now() + fence;
+  const Time signal_trip = entry.packet.completion != 0
+                               ? m_context.topology.round_trip(m_node, machine::first_cpu) / 2
+                               : Time::zero();
+  later(queue, fence + signal_trip, [this, queue, &entry] {
+    if (entry.packet.completion != 0) signal_completion(*queue, entry);
+    m_context.recorder.write(entry.record);
+    if (entry.record.work == traces::Work::barrier) queue->held = false;
+    entry.done = true;
+    retire(*queue);
+    m_context.watch.recheck();
+    advance(queue);
+  });
+}
+
+void PacketProcessor::signal_completion(const Queue& queue, Started& entry) {
+  AddressSpace& memory = m_context.memory;
+  auto& signal = memory.object<aql::Signal>(m_node, entry.packet.completion, Access::write);
+  if ((descriptor_of(queue).properties & aql::QueueDescriptor::profiling) != 0) {
+    signal.start_tick = (m_context.first_tick + entry.record.start).count();
+    signal.end_tick = (m_context.first_tick + entry.record.end).count();
+  }
+  --signal.value;
+
+  const Address value = entry.packet.completion + offsetof(aql::Signal, value);
+  entry.record.signal = m_context.recorder.signal_id(value);
+  m_context.recorder.signal_updated(value, entry.record.id, &queue);
+  if (signal.mailbox != 0) {
+    memory.object<std::uint64_t>(m_node, signal.mailbox, Access::write) = signal.event;
+    m_context.interrupt(signal.event);
+  }
+}
+
+/// A slot is given back only when its packet is done, because kernels read their own packets.
+void PacketProcessor::retire(Queue& queue) {
+  for (; !queue.started.empty() && queue.started.front().done; queue.started.pop_front()) {
+    const Address slot = queue.started.front().address;
+    m_context.memory.object<aql::Header>(m_node, slot, Access::write) = {aql::Type::invalid};
+    ++descriptor_of(queue).read_index;
+  }
+}
+
+}  // namespace copysim::model

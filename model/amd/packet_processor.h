@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "model/amd/aql_packets.h"
+#include "model/amd/compute_units.h"
+#include "model/amd/rings.h"
+#include "model/unit.h"
+
+namespace copysim::model {
+
+/// Reads a GPU's AQL queues. It launches kernels, holds queues at barriers and signals completion.
+class PacketProcessor : public Unit {
+ public:
+  PacketProcessor(const sc_core::sc_module_name& name, Context& context, Fabric& fabric, NodeId gpu,
+                  ComputeUnits& compute_units)
+      : Unit(name, context, fabric, gpu), m_compute_units(compute_units) {}
+
+  QueueId attach(Address descriptor);
+  /// Abandons whatever the queue had not finished.
+  void detach(QueueId id);
+  void ring_doorbell(QueueId id, std::uint64_t last_packet);
+
+ private:
+  struct Batch {
+    std::uint64_t end = 0;
+    Submission submission;
+  };
+
+  struct Started {
+    aql::Packet packet;
+    Address address = 0;
+    traces::Operation record;
+    bool done = false;
+  };
+
+  struct Queue {
+    std::string label;
+    Address descriptor = 0;
+    bool attached = true;
+    bool held = false;  ///< Fetching a packet, or at a barrier.
+    std::uint64_t next = 0;
+    std::deque<Batch> batches;
+    std::deque<Started> started;
+    std::deque<traces::EventId> recent;  ///< What the next barrier bit has to wait for.
+    traces::EventId last_barrier{};
+    MemoryWatch::Ticket ticket{};
+  };
+
+  using QueuePointer = std::shared_ptr<Queue>;
+
+  void later(const QueuePointer& queue, Time delay, Action action);
+  void advance(const QueuePointer& queue);
+  void start(const QueuePointer& queue, Address address);
+  void dispatch(const QueuePointer& queue, Started& entry);
+  void barrier(const QueuePointer& queue, Started& entry);
+  void finish(const QueuePointer& queue, Started& entry);
+  void signal_completion(const Queue& queue, Started& entry);
+  void retire(Queue& queue);
+  aql::QueueDescriptor& descriptor_of(const Queue& queue);
+
+  ComputeUnits& m_compute_units;
+  std::map<QueueId, QueuePointer> m_queues;
+  std::uint32_t m_attached = 0;
+};
+
+}  // namespace copysim::model

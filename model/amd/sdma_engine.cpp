@@ -1,0 +1,291 @@
+#include "model/amd/sdma_engine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "model/device_error.h"
+
+namespace copysim::model {
+namespace {
+
+using sdma::bits;
+using sdma::Word;
+
+bool poll_holds(const sdma::Poll& packet, Word value) {
+  const Word masked = value & packet.mask;
+  switch (bits(packet.header, sdma::Poll::function_shift, 3)) {
+    case 1: return masked < packet.reference;
+    case 2: return masked <= packet.reference;
+    case 3: return masked == packet.reference;
+    case 4: return masked != packet.reference;
+    case 5: return masked >= packet.reference;
+    case 6: return masked > packet.reference;
+    default: return true;
+  }
+}
+
+Layout layout_of(const sdma::RectangleCopy::Side& side, Bytes element) {
+  using Packet = sdma::RectangleCopy;
+  Layout layout{
+      .pitch = element * (bits(side.z_and_pitch, Packet::pitch_shift, Packet::pitch_bits) + 1),
+      .slice = element * (bits(side.slice, 0, Packet::slice_bits) + 1)};
+  const Bytes corner = element * bits(side.x_and_y, 0, Packet::extent_bits) +
+                       layout.offset(bits(side.x_and_y, 16, Packet::extent_bits),
+                                     bits(side.z_and_pitch, 0, Packet::depth_bits));
+  layout.start = side.base.joined() + corner.count();
+  return layout;
+}
+
+}  // namespace
+
+void SdmaEngine::attach(const SdmaRing& ring) {
+  m_ring = ring;
+  m_read = 0;
+}
+
+void SdmaEngine::ring_doorbell(std::uint64_t write_pointer) {
+  const Batch batch{write_pointer, Submission::now(m_context)};
+  after(m_context.machine.sdma.doorbell, [this, batch] {
+    m_batches.push_back(batch);
+    if (!m_running) run();
+  });
+}
+
+template <class Packet>
+Packet SdmaEngine::peek() {
+  if (m_read + sizeof(Packet) > m_batches.front().end) {
+    throw DeviceError::fault("the write pointer is in the middle of a packet");
+  }
+  return m_context.memory.object<Packet>(m_node, m_ring.base + m_read % m_ring.size.count(),
+                                         Access::read);
+}
+
+template <class Packet>
+Packet SdmaEngine::take() {
+  const auto packet = peek<Packet>();
+  m_read += sizeof(Packet);
+  return packet;
+}
+
+void SdmaEngine::run() {
+  m_running = true;
+  while (!m_batches.empty()) {
+    if (m_read < m_batches.front().end) {
+      if (!execute(peek<Word>())) return;
+      continue;
+    }
+    close_job(std::nullopt);
+    m_batches.pop_front();
+    m_context.memory.object<std::uint64_t>(m_node, m_ring.read_pointer, Access::write) = m_read;
+    m_context.watch.recheck();
+  }
+  m_running = false;
+}
+
+bool SdmaEngine::execute(Word header) {
+  switch (sdma::opcode(header)) {
+    case sdma::Opcode::nop: m_read += sizeof(Word) * (1 + bits(header, 16, 14)); return true;
+    case sdma::Opcode::poll: return poll();
+    case sdma::Opcode::fill: fill(); return false;
+    case sdma::Opcode::fence: fence(); return false;
+    case sdma::Opcode::copy:
+      if (sdma::sub_opcode(header) == sdma::LinearCopy::sub_opcode) {
+        copy_linear();
+      } else if (sdma::sub_opcode(header) == sdma::RectangleCopy::sub_opcode) {
+        copy_rectangle();
+      } else {
+        break;
+      }
+      return false;
+    case sdma::Opcode::atomic:
+      if (header != sdma::Atomic::add64) break;
+      atomic();
+      return false;
+    case sdma::Opcode::timestamp:
+      if (header != sdma::Timestamp{}.header) break;
+      m_context.memory.object<std::uint64_t>(m_node, take<sdma::Timestamp>().address.joined(),
+                                             Access::write) = m_context.tick();
+      return true;
+    case sdma::Opcode::trap:
+      after(m_context.machine.sdma.packet, [this, event = take<sdma::Trap>().event] {
+        m_context.interrupt(event);
+        run();
+      });
+      return false;
+  }
+  throw DeviceError::unsupported(fmt::format("SDMA packet {:#010x} (opcode {}, sub-opcode {})",
+                                             header, bits(header, 0, 8), sdma::sub_opcode(header)));
+}
+
+void SdmaEngine::copy_linear() {
+  const auto first = take<sdma::LinearCopy>();
+  const Address source = first.source.joined();
+  const Address destination = first.destination.joined();
+
+  // Packets that carry on where the last left off keep the pipeline full, so they are one flow.
+  Bytes size = first.size();
+  while (m_read < m_batches.front().end && peek<Word>() == first.header) {
+    const auto next = peek<sdma::LinearCopy>();
+    if (next.source.joined() != source + size.count() ||
+        next.destination.joined() != destination + size.count()) {
+      break;
+    }
+    size += take<sdma::LinearCopy>().size();
+  }
+  copy({.width = size}, {.start = source}, {.start = destination});
+}
+
+void SdmaEngine::copy_rectangle() {
+  using Packet = sdma::RectangleCopy;
+  const auto packet = take<Packet>();
+  const Bytes element{1U << bits(packet.header, Packet::element_shift, 3)};
+  copy({.width = element * (bits(packet.width_and_height, 0, Packet::extent_bits) + 1),
+        .height = bits(packet.width_and_height, 16, Packet::extent_bits) + 1,
+        .depth = bits(packet.depth, 0, Packet::depth_bits) + 1},
+       layout_of(packet.source, element), layout_of(packet.destination, element));
+}
+
+void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destination) {
+  // Both ends are translated again when the bytes land, in case one has been freed meanwhile.
+  const auto translate = [this, box, source, destination] {
+    AddressSpace& memory = m_context.memory;
+    return std::pair{memory.view(m_node, source.start, source.span(box), Access::read),
+                     memory.view(m_node, destination.start, destination.span(box), Access::write)};
+  };
+  const auto move_bytes = [this, box, source, destination, translate] {
+    const auto [from, to] = translate();
+    for (std::uint64_t z = 0; z < box.depth; ++z) {
+      for (std::uint64_t y = 0; y < box.height; ++y) {
+        std::memmove(&to.bytes[destination.offset(y, z).count()],
+                     &from.bytes[source.offset(y, z).count()], box.width.count());
+      }
+    }
+    land(from, Access::read, box.volume());
+    land(to, Access::write, box.volume());
+    run();
+  };
+
+  const auto [from, to] = translate();
+  const machine::Sdma& engine = m_context.machine.sdma;
+  const Time read_trip = m_context.topology.round_trip(m_node, from.owner());
+  const Bandwidth fastest = std::min(engine.ceiling, engine.outstanding / read_trip);
+  Load load{.initiator = m_node,
+            .streams = {{from.owner(), Access::read, box.volume(), box.width},
+                        {to.owner(), Access::write, box.volume(), box.width}},
+            .at_least = std::max<FractionalTime>(box.volume() / fastest, engine.row * box.rows())};
+
+  const bool first_of_job = !m_job;
+  const Time lead = open_job(traces::Work::copy);
+  if (box.rows() > 1) m_job->record.rows = m_job->record.rows.value_or(0) + box.rows();
+  const Time drain = read_trip + m_context.topology.round_trip(m_node, to.owner()) / 2;
+  after(lead, [this, load = std::move(load), latency = first_of_job ? drain : Time{}, move_bytes] {
+    carry(load, latency, move_bytes);
+  });
+}
+
+void SdmaEngine::fill() {
+  const auto packet = take<sdma::Fill>();
+  const Bytes element{1U << bits(packet.header, sdma::Fill::element_shift, 2)};
+  if (element > Bytes{sizeof(Word)}) throw DeviceError::unsupported("SDMA fill of 8-byte elements");
+  const Bytes size = Bytes{align_down(bits(packet.last_element, 0, 30), element)} + element;
+  const auto translate = [this, packet, size] {
+    return m_context.memory.view(m_node, packet.destination.joined(), size, Access::write);
+  };
+  const auto write_bytes = [this, packet, element, size, translate] {
+    const View to = translate();
+    for (Bytes offset; offset < size; offset += element) {
+      std::memcpy(&to.bytes[offset.count()], &packet.value, element.count());
+    }
+    land(to, Access::write, size);
+    run();
+  };
+
+  const NodeId owner = translate().owner();
+  after(open_job(traces::Work::fill), [this, owner, size, write_bytes] {
+    carry({.initiator = m_node,
+           .streams = {{owner, Access::write, size}},
+           .at_least = size / m_context.machine.sdma.ceiling},
+          m_context.topology.round_trip(m_node, owner) / 2, write_bytes);
+  });
+}
+
+bool SdmaEngine::poll() {
+  const auto packet = take<sdma::Poll>();
+  if ((packet.header & sdma::Poll::memory_flag) == 0) return true;
+
+  const Address address = packet.address.joined();
+  const View view = m_context.memory.view(m_node, address, Bytes{sizeof(Word)}, Access::read);
+  const auto* word = reinterpret_cast<const volatile Word*>(view.bytes.data());
+  const Time read_trip = m_context.topology.round_trip(m_node, view.owner());
+  m_context.watch.add({.check =
+                           [this, packet, address, word, read_trip] {
+                             if (!poll_holds(packet, *word)) return false;
+                             m_context.recorder.add_signal_causes(address, m_causes);
+                             after(read_trip, [this] { run(); });
+                             return true;
+                           },
+                       .describe =
+                           [this, address] {
+                             return fmt::format(
+                                 "{} waits for signal {} before a copy", label(),
+                                 traces::number(m_context.recorder.signal_id(address)));
+                           }});
+  return false;
+}
+
+void SdmaEngine::fence() {
+  after(m_context.machine.sdma.packet, [this, packet = take<sdma::Fence>()] {
+    const Address address = packet.address.joined();
+    m_context.memory.object<Word>(m_node, address, Access::write) = packet.value;
+    signal_written(address);
+  });
+}
+
+void SdmaEngine::atomic() {
+  const auto packet = take<sdma::Atomic>();
+  const Address address = packet.address.joined();
+  const NodeId owner = m_context.memory.view(m_node, address, 8_B, Access::write).owner();
+  after(m_context.topology.round_trip(m_node, owner) / 2, [this, packet, address] {
+    m_context.memory.object<std::uint64_t>(m_node, address, Access::write) +=
+        packet.operand.joined();
+    signal_written(address);
+  });
+}
+
+void SdmaEngine::signal_written(Address address) {
+  close_job(address);
+  m_context.watch.recheck();
+  run();
+}
+
+/// Returns how long the engine needs before this packet's data starts to move.
+Time SdmaEngine::open_job(traces::Work work) {
+  if (m_job) return m_context.machine.sdma.packet;
+  m_job = {.record = m_batches.front().submission.begin(m_context, work, label())};
+  m_job->record.engine = traces::Engine::sdma;
+  m_job->record.causes = std::exchange(m_causes, {});
+  return m_context.machine.sdma.setup;
+}
+
+void SdmaEngine::land(const View& view, Access access, Bytes bytes) {
+  m_context.cache.evict(AddressRange::of(address_of(view.bytes.data()), Bytes{view.bytes.size()}));
+  m_job->footprint.add(view, access, bytes);
+  m_job->record.end = now();
+}
+
+void SdmaEngine::close_job(std::optional<Address> signal) {
+  if (!m_job) return;
+  traces::Operation& record = m_job->record;
+  m_job->footprint.describe(record, m_context.topology, m_node);
+  if (signal) {
+    record.signal = m_context.recorder.signal_id(*signal);
+    m_context.recorder.signal_updated(*signal, record.id, this);
+  }
+  m_context.recorder.write(record);
+  m_causes.push_back({.event = record.id});
+  m_job.reset();
+}
+
+}  // namespace copysim::model

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "model/amd/box.h"
+#include "model/amd/rings.h"
+#include "model/amd/sdma_packets.h"
+#include "model/memory/footprint.h"
+#include "model/unit.h"
+
+namespace copysim::model {
+
+/// A DMA engine. It executes the packets of one ring, in order.
+class SdmaEngine : public Unit {
+ public:
+  SdmaEngine(const sc_core::sc_module_name& name, Context& context, Fabric& fabric, NodeId gpu)
+      : Unit(name, context, fabric, gpu) {}
+
+  /// The engine must be idle. Its pointers restart from zero.
+  void attach(const SdmaRing& ring);
+  void ring_doorbell(std::uint64_t write_pointer);
+
+ private:
+  /// What one doorbell submitted.
+  struct Batch {
+    std::uint64_t end = 0;
+    Submission submission;
+  };
+
+  /// The data packets from one completion to the next, which a trace shows as one operation.
+  struct Job {
+    traces::Operation record;
+    Footprint footprint;
+  };
+
+  void run();
+  /// Returns whether the packet is already done with. If not, something will call `run`.
+  bool execute(sdma::Word header);
+  void copy_linear();
+  void copy_rectangle();
+  void copy(const Box& box, const Layout& source, const Layout& destination);
+  void fill();
+  bool poll();
+  void fence();
+  void atomic();
+
+  Time open_job(traces::Work work);
+  void close_job(std::optional<Address> signal);
+  void land(const View& view, Access access, Bytes bytes);
+  void signal_written(Address address);
+
+  template <class Packet>
+  Packet peek();
+  template <class Packet>
+  Packet take();
+
+  SdmaRing m_ring;
+  std::uint64_t m_read = 0;
+  std::deque<Batch> m_batches;  ///< Those whose doorbells have arrived.
+  bool m_running = false;
+  std::optional<Job> m_job;
+  std::vector<traces::Cause> m_causes;  ///< Of the next job.
+};
+
+}  // namespace copysim::model

@@ -1,0 +1,61 @@
+#include "model/fabric/channels.h"
+
+#include <algorithm>
+
+#include "common/address.h"
+#include "model/amd/gfx9/shape.h"
+
+namespace copysim::model {
+
+Channels::Channels(const machine::Machine& machine, const machine::Topology& topology)
+    : m_topology(topology) {
+  for (const machine::Wire& wire : topology.wires()) m_capacities.push_back(wire.capacity.gb_per_s);
+  for (const NodeId node : topology.nodes()) {
+    const machine::Memory& memory = topology.memory(node);
+    m_capacities.push_back((memory.peak * memory.efficiency).gb_per_s);
+  }
+  const double simds = machine.gpu.compute_units * gfx9::simds_per_compute_unit;
+  m_capacities.insert(m_capacities.end(), topology.gpus().size(),
+                      simds / gfx9::cycle_time(machine.gpu).count());
+}
+
+std::size_t Channels::memory_channel(NodeId node) const {
+  return m_topology.wires().size() + index_of(node);
+}
+
+std::size_t Channels::simd_channel(NodeId gpu) const {
+  return m_topology.wires().size() + m_topology.nodes().size() + m_topology.gpu_index(gpu);
+}
+
+std::vector<Demand> Channels::demands(const Load& load) const {
+  std::vector<Demand> all;
+  all.reserve(8);
+  const auto add = [&](std::size_t channel, double amount) {
+    if (amount > 0) all.push_back({channel, amount});
+  };
+
+  for (const Stream& stream : load.streams) {
+    if (stream.bytes == Bytes{}) continue;
+    add(memory_channel(stream.memory), stream.bytes.as_double());
+    for (const std::size_t index :
+         m_topology.data_route(load.initiator, stream.memory, stream.access == Access::read)
+             .wires) {
+      const machine::Wire& wire = m_topology.wires()[index];
+      const machine::Protocol& link = wire.protocol;
+      const std::uint64_t burst = std::min(stream.burst, stream.bytes).count();
+      const std::uint64_t packets =
+          divide_up(stream.bytes.count(), burst) * divide_up(burst, link.payload.count());
+
+      // Every packet is acknowledged the other way, and a read has a request go that way first.
+      const bool reads = stream.access == Access::read;
+      const Bytes with_data = reads ? link.read_header + link.acknowledgement : link.write_header;
+      const Bytes against = (reads ? link.request : Bytes{}) + link.acknowledgement;
+      add(index, (stream.bytes + with_data * packets).as_double());
+      add(wire.reverse, (against * packets).as_double());
+    }
+  }
+  if (load.cycles > 0) add(simd_channel(load.initiator), load.cycles);
+  return all;
+}
+
+}  // namespace copysim::model

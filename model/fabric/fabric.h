@@ -1,0 +1,52 @@
+#pragma once
+
+#include <tlm_utils/multi_passthrough_target_socket.h>
+
+#include <list>
+#include <systemc>
+#include <tlm>
+
+#include "model/context.h"
+#include "model/fabric/channels.h"
+
+namespace copysim::model {
+
+/// A transaction that stands for a whole transfer. It carries no data: initiators move the bytes
+/// themselves, when the response comes.
+struct LoadPayload : tlm::tlm_generic_payload {
+  Load load;
+};
+
+/// The links and memories of a machine, shared among the transfers that cross them. Transfers are
+/// fluid: an event is spent when one starts or ends, whatever its size.
+class Fabric : public sc_core::sc_module {
+ public:
+  Fabric(const sc_core::sc_module_name& name, Context& context);
+
+  /// Takes LoadPayloads. BEGIN_REQ starts one, and BEGIN_RESP comes when it has been carried.
+  tlm_utils::multi_passthrough_target_socket<Fabric> socket{"socket"};
+
+ private:
+  SC_HAS_PROCESS(Fabric);
+
+  struct Flow {
+    int initiator = 0;
+    LoadPayload* payload = nullptr;
+    Claim claim;
+    double remaining = 0;
+    Time finish{};
+  };
+
+  tlm::tlm_sync_enum on_request(int initiator, tlm::tlm_generic_payload& payload,
+                                tlm::tlm_phase& phase, sc_core::sc_time& delay);
+  void finish_flows();
+  void reshare();
+
+  Clock& m_clock;
+  Channels m_channels;
+  std::list<Flow> m_flows;
+  Time m_shared_at{};
+  sc_core::sc_event m_next_finish;
+};
+
+}  // namespace copysim::model

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "model/machine/topology.h"
+#include "traces/events.h"
+
+namespace copysim::model {
+
+using machine::NodeId;
+using traces::Access;
+
+/// Bytes that go one way between an initiator and a memory.
+struct Stream {
+  NodeId memory{};
+  Access access{};
+  Bytes bytes;
+  /// The longest run of adjacent bytes. A packet carries no more than this.
+  Bytes burst = 1_GiB;
+};
+
+/// Work that progresses as one: all of its parts start together and end together.
+struct Load {
+  NodeId initiator{};
+  std::vector<Stream> streams;
+  /// Issue cycles on the initiator's SIMDs.
+  double cycles = 0;
+  /// How long the initiator itself needs, however free the fabric is.
+  FractionalTime at_least{};
+};
+
+}  // namespace copysim::model

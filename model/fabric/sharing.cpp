@@ -1,0 +1,39 @@
+#include "model/fabric/sharing.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace copysim::model {
+
+void share_fairly(std::span<const double> capacities, std::span<Claim* const> claims) {
+  std::vector<Claim*> rising(claims.begin(), claims.end());
+  std::vector<double> spare(capacities.begin(), capacities.end());
+  std::vector<double> pull(capacities.size());
+
+  while (!rising.empty()) {
+    std::ranges::fill(pull, 0);
+    for (const Claim* claim : rising) {
+      for (const Demand& demand : claim->demands) pull[demand.channel] += demand.weight;
+    }
+
+    double level = std::numeric_limits<double>::infinity();
+    for (Claim* claim : rising) {
+      claim->rate = claim->ceiling;
+      for (const Demand& demand : claim->demands) {
+        claim->rate = std::min(claim->rate, spare[demand.channel] / pull[demand.channel]);
+      }
+      level = std::min(level, claim->rate);
+    }
+
+    // The tolerance settles ties together, so that rounding cannot starve one of them.
+    std::erase_if(rising, [&](const Claim* claim) {
+      if (claim->rate > level * (1 + 1e-9)) return false;
+      for (const Demand& demand : claim->demands) {
+        spare[demand.channel] -= claim->rate * demand.weight;
+      }
+      return true;
+    });
+  }
+}
+
+}  // namespace copysim::model

@@ -1,0 +1,199 @@
+#include "model/machine/machine_file.h"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+
+#include "common/embedded_file.h"
+#include "common/input_error.h"
+#include "model/machine/settings.h"
+#include "model/machine/toml_values.h"
+
+namespace copysim {
+std::span<const EmbeddedFile> preset_files();
+}
+
+namespace copysim::machine {
+namespace {
+
+constexpr std::int64_t file_format = 1;
+constexpr Bytes largest_file = 1_MiB;
+
+std::optional<std::string_view> preset_text(std::string_view name) {
+  for (const EmbeddedFile& file : preset_files()) {
+    if (file.name == name) return file.content;
+  }
+  return std::nullopt;
+}
+
+Setting find_setting(Machine& machine, std::string_view key) {
+  const std::string_view section = key.substr(0, key.find('.'));
+  std::vector<std::string> neighbours;
+  for (Setting& setting : settings_of(machine)) {
+    if (setting.key == key) return setting;
+    if (setting.key.starts_with(std::string{section} + '.')) neighbours.push_back(setting.key);
+  }
+  throw InputError(
+      neighbours.empty()
+          ? fmt::format("unknown key '{}'; `copysim machines {}` lists the keys", key,
+                        default_preset)
+          : fmt::format("unknown key '{}'; that section has {}", key, fmt::join(neighbours, ", ")));
+}
+
+std::string text_of(const toml::node& node, std::string_view key) {
+  const std::optional<std::string> text = node.value_exact<std::string>();
+  if (!text) throw InputError(fmt::format("{} must be text in quotes", key));
+  return *text;
+}
+
+/// A value stands alone, or in a table with its basis and source.
+void apply(Machine& machine, const std::string& key, const toml::node& node) {
+  const Setting setting = find_setting(machine, key);
+  Provenance provenance;
+  const toml::node* value = &node;
+  if (const toml::table* table = node.as_table()) {
+    value = table->get("value");
+    if (value == nullptr) throw InputError(fmt::format("{} has no value", key));
+    for (const auto& [name, item] : *table) {
+      const std::string inner_key = fmt::format("{}.{}", key, name.str());
+      if (name == "basis") {
+        provenance.basis = enum_from_toml<Basis>(inner_key, item);
+      } else if (name == "source") {
+        provenance.source = text_of(item, inner_key);
+      } else if (name != "value") {
+        throw InputError(fmt::format("unknown key '{}'", inner_key));
+      }
+    }
+  }
+  assign(setting, *value);
+  machine.provenance[key] = provenance;
+}
+
+Machine load_preset(std::string_view name);
+
+void apply_top_level(Machine& machine, std::string_view key, const toml::node& node) {
+  if (key == "name") {
+    machine.name = text_of(node, key);
+  } else if (key == "description") {
+    machine.description = text_of(node, key);
+  } else if (key == "format") {
+    if (node.value_exact<std::int64_t>() != file_format) {
+      throw InputError(fmt::format("format must be {}, not {}", file_format, to_text(node)));
+    }
+  } else if (key != "base") {
+    apply(machine, std::string{key}, node);
+  }
+}
+
+/// What a file leaves out comes from its base, which is the default preset unless it names another.
+Machine from_table(const toml::table& table, std::string_view origin, std::string name) {
+  const auto located = [&](const toml::node& node, auto&& action) {
+    try {
+      action();
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}: {}", origin, node.source().begin.line, error.what()));
+    }
+  };
+
+  Machine machine;
+  if (const toml::node* base = table.get("base")) {
+    located(*base, [&] { machine = load_preset(text_of(*base, "base")); });
+  } else if (origin != default_preset) {
+    machine = load_preset(default_preset);
+  }
+  machine.name = std::move(name);
+  machine.description.clear();
+
+  for (const auto& outer : table) {
+    const std::string_view section = outer.first.str();
+    if (!outer.second.is_table()) {
+      located(outer.second, [&] { apply_top_level(machine, section, outer.second); });
+      continue;
+    }
+    for (const auto& inner : *outer.second.as_table()) {
+      const std::string key = fmt::format("{}.{}", section, inner.first.str());
+      located(inner.second, [&] { apply(machine, key, inner.second); });
+    }
+  }
+  return machine;
+}
+
+Machine load_preset(std::string_view name) {
+  const std::optional<std::string_view> text = preset_text(name);
+  if (!text) {
+    throw InputError(fmt::format("unknown machine '{}': it is neither a file nor a preset ({})",
+                                 name, fmt::join(preset_names(), ", ")));
+  }
+  return from_table(toml::parse(*text), name, std::string{name});
+}
+
+Machine load_file(const std::filesystem::path& file) {
+  if (Bytes{std::filesystem::file_size(file)} > largest_file) {
+    throw InputError(fmt::format("{}: a machine file is at most 1 MiB", file.string()));
+  }
+  try {
+    return from_table(toml::parse_file(file.string()), file.string(), file.stem().string());
+  } catch (const toml::parse_error& error) {
+    throw InputError(
+        fmt::format("{}:{}: {}", file.string(), error.source().begin.line, error.description()));
+  }
+}
+
+void apply_override(Machine& machine, const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos) {
+    throw InputError(fmt::format("--set takes KEY=VALUE, not '{}'", assignment));
+  }
+  const std::string key = assignment.substr(0, equals);
+  const std::string text = assignment.substr(equals + 1);
+  toml::table parsed;
+  try {
+    parsed = toml::parse("value = " + text);
+  } catch (const toml::parse_error&) {
+    parsed.insert("value", text);  // The shell has taken the quotes off a word.
+  }
+  apply(machine, key, parsed.at("value"));
+}
+
+}  // namespace
+
+std::vector<std::string> preset_names() {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : preset_files()) names.emplace_back(file.name);
+  return names;
+}
+
+Machine load_machine(std::string_view preset_or_file, std::span<const std::string> overrides) {
+  std::error_code unreadable;
+  const bool is_file =
+      !preset_text(preset_or_file) && std::filesystem::is_regular_file(preset_or_file, unreadable);
+  Machine machine = is_file ? load_file(preset_or_file) : load_preset(preset_or_file);
+  for (const std::string& assignment : overrides) apply_override(machine, assignment);
+  check_consistency(machine);
+  return machine;
+}
+
+std::string to_toml(Machine machine) {
+  std::string text = fmt::format("format = {}\nname = {}\ndescription = {}\n", file_format,
+                                 toml_string(machine.name), toml_string(machine.description));
+  std::string section;
+  for (const Setting& setting : settings_of(machine)) {
+    const std::size_t dot = setting.key.find('.');
+    if (section != setting.key.substr(0, dot)) {
+      section = setting.key.substr(0, dot);
+      text += fmt::format("\n[{}]\n", section);
+    }
+    const Provenance& provenance = machine.provenance.at(setting.key);
+    const std::string source =
+        provenance.source.empty() ? "" : ", source = " + toml_string(provenance.source);
+    text += fmt::format("# {}\n{} = {{ value = {}, basis = \"{}\"{} }}\n", setting.meaning,
+                        setting.key.substr(dot + 1), to_text(setting), name_of(provenance.basis),
+                        source);
+  }
+  return text;
+}
+
+}  // namespace copysim::machine

@@ -1,0 +1,162 @@
+#include "model/machine/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/input_error.h"
+
+namespace copysim::machine {
+namespace {
+
+using Range = Setting::Range;
+using Settings = std::vector<Setting>;
+
+constexpr Range delay{0, 1e9};
+constexpr Range rate{0.001, 1e6};
+constexpr Range fraction{0.01, 1};
+constexpr Range clock{1, 100'000};
+constexpr Range overhead{0, 4096};
+constexpr Range window{1, 1 << 30};
+
+void append(Settings& all, std::string_view section, Settings more) {
+  for (Setting& setting : more) {
+    setting.key = fmt::format("{}.{}", section, setting.key);
+    all.push_back(std::move(setting));
+  }
+}
+
+Settings of(Memory& memory) {
+  return {
+      {"memory_mib", &memory.size, "capacity", {16, 1 << 21}, 1_MiB},
+      {"memory_gb_per_s", &memory.peak, "peak bandwidth, reads and writes together", rate},
+      {"memory_efficiency", &memory.efficiency, "share of the peak that a stream gets", fraction},
+      {"memory_latency_ns", &memory.latency, "round trip of a local read", {1, delay.highest}},
+  };
+}
+
+Settings of(Protocol& link) {
+  return {
+      {"payload_bytes", &link.payload, "most data in one packet", {4, 4096}},
+      {"write_header_bytes", &link.write_header, "overhead of a write packet", overhead},
+      {"read_header_bytes", &link.read_header, "overhead of a read's reply", overhead},
+      {"request_bytes", &link.request, "size of a read request", overhead},
+      {"ack_bytes", &link.acknowledgement, "sent back for each packet, on average", overhead},
+      {"utilisation", &link.utilisation, "share of the line left for packets", fraction},
+      {"latency_ns", &link.latency, "one way", delay},
+  };
+}
+
+Settings of(Host& host) {
+  return {
+      {"cores", &host.cores, "reported to the program; threads never wait for a core", {1, 4096}},
+      {"clock_mhz", &host.clock_mhz, "reported to the program", clock},
+      {"cache_kib",
+       &host.cache,
+       "the fast cache that one core copies through",
+       {0, 1 << 22},
+       1_KiB},
+      {"cached_copy_gb_per_s", &host.cached_copy, "memcpy within that cache", rate},
+      {"uncached_copy_gb_per_s", &host.uncached_copy, "memcpy outside it", rate},
+      {"bar_write_gb_per_s", &host.bar_write, "most that one core writes through the BAR", rate},
+      {"bar_read_outstanding_bytes", &host.bar_read_outstanding, "BAR reads in flight", window},
+      {"call_ns", &host.call, "any HSA call", {1, delay.highest}},
+      {"clock_read_ns", &host.clock_read, "reading a clock", {1, delay.highest}},
+      {"yield_ns", &host.yield, "sched_yield", {1, delay.highest}},
+      {"submit_ns", &host.submit, "writing packets and ringing a doorbell", delay},
+      {"allocate_ns", &host.allocate, "allocating or freeing device memory", delay},
+      {"pin_ns", &host.pin.fixed, "locking or allocating host memory", delay},
+      {"pin_page_ns", &host.pin.per_page, "added for each 4 KiB page", delay},
+      {"unpin_ns", &host.unpin.fixed, "unlocking or freeing host memory", delay},
+      {"unpin_page_ns", &host.unpin.per_page, "added for each 4 KiB page", delay},
+      {"wake_spinning_ns", &host.wake_spinning, "from a signal to a spinning waiter", delay},
+      {"wake_sleeping_ns", &host.wake_sleeping, "from a signal to a sleeping waiter", delay},
+  };
+}
+
+Settings of(HostLink& link) {
+  return {
+      {"generation", &link.generation, "PCIe generation", {1, 5}},
+      {"lanes", &link.lanes, "PCIe lanes to each GPU", {1, 32}},
+  };
+}
+
+Settings of(Xgmi& xgmi) {
+  return {
+      {"links", &xgmi.links, "[[gpu, gpu, links side by side], ...]"},
+      {"lanes", &xgmi.lanes, "lanes of one link", {1, 64}},
+      {"gigatransfers", &xgmi.gigatransfers, "GT/s on each lane", {0.1, 1000}},
+  };
+}
+
+Settings of(Gpu& gpu) {
+  return {
+      {"count", &gpu.count, "identical GPUs, each on its own host link", {1, max_gpus}},
+      {"product", &gpu.product, "reported to the program"},
+      {"target", &gpu.target, "instruction set"},
+      {"device_id", &gpu.device_id, "PCI device id, reported to the program", {0, 0xffff}},
+      {"compute_units", &gpu.compute_units, "each of four SIMDs", {1, 1024}},
+      {"clock_mhz", &gpu.clock_mhz, "shader clock", clock},
+      {"l2_cache_kib", &gpu.l2_cache, "reported to the program", {1, 1 << 21}, 1_KiB},
+      {"large_bar", &gpu.large_bar, "whether the CPU can reach device memory"},
+      {"peer_access", &gpu.peer_access, "whether GPUs with large BARs reach each other over PCIe"},
+  };
+}
+
+Settings of(Sdma& sdma) {
+  return {
+      {"engines", &sdma.engines, "engines for host and PCIe copies", {2, 2}},
+      {"xgmi_engines", &sdma.xgmi_engines, "further engines for xGMI peers", {0, 14}},
+      {"ceiling_gb_per_s", &sdma.ceiling, "most that one engine moves", rate},
+      {"outstanding_bytes", &sdma.outstanding, "reads that one engine keeps in flight", window},
+      {"doorbell_ns", &sdma.doorbell, "from a doorbell to the first packet", delay},
+      {"setup_ns", &sdma.setup, "cache flush and pipeline start, once a copy", delay},
+      {"packet_ns", &sdma.packet, "a fence, a trap or a further rectangle packet", delay},
+      {"row_ns", &sdma.row, "least time for one row of a rectangle", delay},
+  };
+}
+
+Settings of(Aql& aql) {
+  return {
+      {"doorbell_ns", &aql.doorbell, "from a doorbell to the first packet", delay},
+      {"packet_ns", &aql.packet, "fetching and decoding one packet", delay},
+      {"launch_ns", &aql.launch, "acquire fence and wave launch, once a kernel", delay},
+      {"release_ns", &aql.release, "release fence, once a kernel or barrier", delay},
+  };
+}
+
+}  // namespace
+
+std::vector<Setting> settings_of(Machine& machine) {
+  Settings all;
+  append(all, "host", of(machine.host));
+  append(all, "host", of(machine.host.memory));
+  append(all, "host_link", of(machine.host_link));
+  append(all, "host_link", of(machine.host_link.protocol));
+  append(all, "xgmi", of(machine.xgmi));
+  append(all, "xgmi", of(machine.xgmi.protocol));
+  append(all, "gpu", of(machine.gpu));
+  append(all, "gpu", of(machine.gpu.memory));
+  append(all, "sdma", of(machine.sdma));
+  append(all, "aql", of(machine.aql));
+  return all;
+}
+
+void check_consistency(const Machine& machine) {
+  std::set<std::pair<std::uint32_t, std::uint32_t>> joined;
+  for (const XgmiBundle& link : machine.xgmi.links) {
+    const auto refuse = [&](std::string_view problem) {
+      throw InputError(
+          fmt::format("xgmi.links: [{}, {}, {}] {}", link.first, link.second, link.width, problem));
+    };
+    if (std::max(link.first, link.second) >= machine.gpu.count) {
+      refuse(fmt::format("leads nowhere, as gpu.count is {}", machine.gpu.count));
+    }
+    if (link.first == link.second) refuse("joins a GPU to itself");
+    if (link.width == 0) refuse("has no links");
+    if (!joined.insert(std::minmax(link.first, link.second)).second) refuse("is listed twice");
+  }
+}
+
+}  // namespace copysim::machine

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/machine/machine.h"
+
+namespace copysim::machine {
+
+/// A CPU or a GPU with its memory. CPUs come first, as HSA numbers them.
+enum class NodeId : std::uint32_t {};
+constexpr std::uint32_t index_of(NodeId node) { return static_cast<std::uint32_t>(node); }
+
+inline constexpr NodeId first_cpu{0};
+
+enum class LinkKind { pcie, xgmi };
+
+/// One direction of a link.
+struct Wire {
+  std::string name;
+  LinkKind kind{};
+  NodeId from{};
+  NodeId to{};
+  Bandwidth capacity;
+  Protocol protocol;
+  std::size_t reverse = 0;  ///< The index of the other direction.
+};
+
+/// The wires from one node to another, in order. A node's route to itself is empty.
+struct Route {
+  std::vector<std::size_t> wires;
+  Time latency{};
+};
+
+/// The nodes of a machine, the links between them, and the way that traffic takes.
+class Topology {
+ public:
+  explicit Topology(const Machine& machine);
+
+  [[nodiscard]] const std::vector<NodeId>& nodes() const { return m_nodes; }
+  [[nodiscard]] const std::vector<NodeId>& gpus() const { return m_gpus; }
+  [[nodiscard]] bool is_gpu(NodeId node) const { return node >= m_gpus.front(); }
+  [[nodiscard]] std::uint32_t gpu_index(NodeId gpu) const {
+    return index_of(gpu) - index_of(m_gpus.front());
+  }
+  [[nodiscard]] std::string_view name(NodeId node) const { return m_names[index_of(node)]; }
+  [[nodiscard]] const Memory& memory(NodeId node) const {
+    return is_gpu(node) ? m_machine.gpu.memory : m_machine.host.memory;
+  }
+
+  [[nodiscard]] const std::vector<Wire>& wires() const { return m_wires; }
+  [[nodiscard]] const Route& route(NodeId from, NodeId to) const {
+    return m_routes[index_of(from)][index_of(to)];
+  }
+  /// The way that the data of a read or a write takes.
+  [[nodiscard]] const Route& data_route(NodeId agent, NodeId owner, bool reads) const {
+    return reads ? route(owner, agent) : route(agent, owner);
+  }
+
+  /// Whether two GPUs are joined, directly or not, by xGMI.
+  [[nodiscard]] bool same_hive(NodeId first, NodeId second) const;
+  /// Whether `agent` can ever be given access to the memory of `owner`.
+  [[nodiscard]] bool can_reach(NodeId agent, NodeId owner) const;
+
+  /// The time for a read to come back, or twice that for a write to land.
+  [[nodiscard]] Time round_trip(NodeId agent, NodeId owner) const {
+    return 2 * route(agent, owner).latency + memory(owner).latency;
+  }
+
+ private:
+  void join(LinkKind kind, NodeId first, NodeId second, Bandwidth line_rate,
+            const Protocol& protocol);
+  [[nodiscard]] Route find_route(NodeId from, NodeId to) const;
+
+  const Machine& m_machine;
+  std::vector<NodeId> m_nodes;
+  std::vector<NodeId> m_gpus;
+  std::vector<std::string> m_names;
+  std::vector<Wire> m_wires;
+  std::vector<std::vector<Route>> m_routes;
+};
+
+/// What a PCIe link carries each way after line coding.
+Bandwidth pcie_line_rate(std::uint32_t generation, std::uint32_t lanes);
+
+}  // namespace copysim::machine

@@ -1,0 +1,199 @@
+#include "model/memory/address_space.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/device_error.h"
+
+namespace copysim::model {
+namespace {
+
+constexpr Bytes arena_size = 4096_GiB;
+constexpr std::size_t releases_remembered = 4096;
+
+Bytes charged_size(const Allocation& allocation) {
+  return allocation.kind == MemoryKind::locked ? Bytes{} : allocation.range.whole_pages().size();
+}
+
+}  // namespace
+
+AddressSpace::AddressSpace(const machine::Topology& topology, const Clock& clock,
+                           traces::Recorder& recorder)
+    : m_topology(topology),
+      m_clock(clock),
+      m_recorder(recorder),
+      m_host(arena_size, Arena::Kind::backed),
+      m_device(arena_size, Arena::Kind::backed),
+      m_hidden(arena_size, Arena::Kind::inaccessible),
+      m_used(topology.nodes().size()) {}
+
+Bytes AddressSpace::available(NodeId owner) const {
+  return m_topology.memory(owner).size - m_used[index_of(owner)];
+}
+
+Allocation* AddressSpace::allocate(MemoryKind kind, NodeId owner, Bytes size) {
+  if (size > available(owner)) return nullptr;
+  const bool on_gpu = m_topology.is_gpu(owner);
+  Arena& arena = on_gpu ? m_device : m_host;
+  const std::optional<Address> data = arena.take(size);
+  if (!data) return nullptr;
+
+  const bool hidden = !m_topology.can_reach(machine::first_cpu, owner);
+  const std::optional<Address> address = hidden ? m_hidden.take(size) : data;
+  if (!address) {
+    arena.give_back(*data);
+    return nullptr;
+  }
+  Allocation& allocation = add({.kind = kind,
+                                .owner = owner,
+                                .range = AddressRange::of(*address, size),
+                                .data = pointer_to<std::byte>(*data)});
+  allocation.granted[index_of(owner)] = on_gpu;
+  return &allocation;
+}
+
+Allocation* AddressSpace::lock(std::span<std::byte> host) {
+  const AddressRange range = AddressRange::of(address_of(host.data()), Bytes{host.size()});
+  const AddressRange pages = range.whole_pages();
+  const std::optional<Address> alias = m_hidden.take(pages.size());
+  if (!alias) return nullptr;
+
+  Allocation& allocation =
+      add({.kind = MemoryKind::locked,
+           .owner = machine::first_cpu,
+           .range = AddressRange::of(*alias + (range.begin - pages.begin), range.size()),
+           .data = host.data()});
+  m_locks.emplace(range.begin, &allocation);
+  m_longest_lock = std::max(m_longest_lock, range.size());
+  update_lock_bounds();
+  return &allocation;
+}
+
+Allocation& AddressSpace::add(Allocation allocation) {
+  allocation.id = traces::AllocationId{++m_count};
+  m_used[index_of(allocation.owner)] += charged_size(allocation);
+  m_recorder.write(traces::Allocation{.id = allocation.id,
+                                      .at = m_clock.now(),
+                                      .kind = allocation.kind,
+                                      .memory = m_topology.name(allocation.owner),
+                                      .bytes = allocation.range.size(),
+                                      .call = traces::Recorder::origin().call});
+  return m_allocations[allocation.range.whole_pages().begin] = allocation;
+}
+
+void AddressSpace::release(const Allocation& allocation) {
+  m_recorder.write(traces::Release{
+      .allocation = allocation.id, .at = m_clock.now(), .call = traces::Recorder::origin().call});
+  m_used[index_of(allocation.owner)] -= charged_size(allocation);
+  if (m_recently_released.size() == releases_remembered) m_recently_released.pop_back();
+  m_recently_released.push_front(allocation);
+
+  const Address first_page = allocation.range.whole_pages().begin;
+  const Address data = address_of(allocation.data);
+  if (is_hidden_from_cpu(first_page)) m_hidden.give_back(first_page);
+  if (allocation.kind == MemoryKind::locked) {
+    auto entry = m_locks.lower_bound(data);
+    while (entry->second != &allocation) ++entry;
+    m_locks.erase(entry);
+    update_lock_bounds();
+  } else {
+    (m_topology.is_gpu(allocation.owner) ? m_device : m_host).give_back(data);
+  }
+  m_allocations.erase(first_page);
+}
+
+void AddressSpace::update_lock_bounds() {
+  if (m_locks.empty()) m_longest_lock = {};
+  m_lowest_lock = m_locks.empty() ? 0 : m_locks.begin()->first;
+  m_highest_lock = m_locks.empty() ? 0 : m_locks.rbegin()->first + m_longest_lock.count();
+}
+
+Allocation* AddressSpace::find(Address address) {
+  auto after = m_allocations.upper_bound(address);
+  if (after == m_allocations.begin()) return nullptr;
+  Allocation& candidate = std::prev(after)->second;
+  return candidate.range.whole_pages().contains(address) ? &candidate : nullptr;
+}
+
+Allocation* AddressSpace::find_lock(Address host) {
+  Allocation* latest = nullptr;
+  for (auto entry = m_locks.upper_bound(host); entry != m_locks.begin();) {
+    const auto [begin, lock] = *--entry;
+    if (host - begin >= m_longest_lock.count()) break;
+    if (lock->host_range().contains(host) && (latest == nullptr || lock->id > latest->id)) {
+      latest = lock;
+    }
+  }
+  return latest;
+}
+
+std::optional<traces::Place> AddressSpace::place_of(Address address) {
+  if (const Allocation* allocation = find(address)) {
+    const Address inside = std::max(address, allocation->range.begin);
+    return traces::Place{allocation->id, Bytes{inside - allocation->range.begin}};
+  }
+  if (const Allocation* lock = find_lock(address)) {
+    return traces::Place{lock->id, Bytes{address - address_of(lock->data)}};
+  }
+  return std::nullopt;
+}
+
+View AddressSpace::view(NodeId gpu, Address address, Bytes size, Access access) {
+  const Allocation* allocation = find(address);
+  const bool fits =
+      allocation != nullptr && allocation->range.whole_pages().contains(address, size);
+  if (fits && allocation->granted[index_of(gpu)]) {
+    return {allocation, address, {allocation->data_at(address), size.count()}};
+  }
+
+  std::string message =
+      fmt::format("{} of {} bytes at {}", name_of(access), size.count(), describe(address));
+  if (allocation != nullptr && !fits) {
+    message += " runs past its end";
+  } else if (allocation != nullptr && m_topology.can_reach(gpu, allocation->owner)) {
+    const bool locked = allocation->kind == MemoryKind::locked;
+    message += fmt::format(", to which {} was not granted access by {}", m_topology.name(gpu),
+                           locked ? "the lock" : "hsa_amd_agents_allow_access");
+  } else if (allocation != nullptr) {
+    message += fmt::format(", which {} cannot reach on this machine", m_topology.name(gpu));
+  }
+  throw DeviceError::fault(message);
+}
+
+std::string AddressSpace::describe(Address address) {
+  if (const Allocation* allocation = find(address)) return describe(*allocation, address);
+  if (const Allocation* lock = find_lock(address)) {
+    return fmt::format("the host address of {}, in place of the address that the lock returned",
+                       describe(*lock, lock->range.begin + (address - address_of(lock->data))));
+  }
+  for (const Allocation& released : m_recently_released) {
+    if (!released.range.whole_pages().contains(address)) continue;
+    return fmt::format("{}, which has been {}", describe(released, address),
+                       released.kind == MemoryKind::locked ? "unlocked" : "freed");
+  }
+  if (const Allocation* before = find(address - page_size.count())) {
+    return describe(*before, address) + ", which is past its end";
+  }
+  return address < page_size.count() ? "a null pointer"
+                                     : "an address that is not allocated, pinned or locked";
+}
+
+std::string AddressSpace::describe_cpu_fault(Address address) {
+  std::string message = fmt::format("cpu0: access at {}", describe(address));
+  if (const Allocation* allocation = find(address)) {
+    message += allocation->kind == MemoryKind::locked
+                   ? ", through the address that the lock returned for GPUs"
+                   : ", which is behind a small BAR (gpu.large_bar is false)";
+  }
+  return message;
+}
+
+std::string AddressSpace::describe(const Allocation& allocation, Address address) const {
+  return fmt::format("offset {} of allocation {} ({} bytes of {} memory on {})",
+                     static_cast<std::int64_t>(address - allocation.range.begin),
+                     traces::number(allocation.id), allocation.range.size().count(),
+                     name_of(allocation.kind), m_topology.name(allocation.owner));
+}
+
+}  // namespace copysim::model

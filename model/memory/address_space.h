@@ -1,0 +1,121 @@
+#pragma once
+
+#include <atomic>
+#include <bitset>
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <span>
+#include <string>
+
+#include "common/address.h"
+#include "model/clock.h"
+#include "model/machine/topology.h"
+#include "model/memory/arena.h"
+#include "traces/recorder.h"
+
+namespace copysim::model {
+
+using machine::NodeId;
+using traces::Access;
+using traces::MemoryKind;
+
+/// Memory that GPUs can be given access to.
+struct Allocation {
+  traces::AllocationId id{};
+  MemoryKind kind{};
+  NodeId owner{};
+  /// As GPUs address it. They can touch the whole of its pages.
+  AddressRange range;
+  /// Where `range.begin` really is. For locked memory, that is the program's own buffer.
+  std::byte* data = nullptr;
+  /// By node: the GPUs that have it in their page tables.
+  std::bitset<32> granted;
+
+  [[nodiscard]] AddressRange host_range() const {
+    return AddressRange::of(address_of(data), range.size());
+  }
+  [[nodiscard]] std::byte* data_at(Address address) const {
+    return pointer_to<std::byte>(address_of(data) + (address - range.begin));
+  }
+};
+
+/// Bytes that an agent has been cleared to touch.
+struct View {
+  const Allocation* allocation = nullptr;
+  Address address = 0;
+  std::span<std::byte> bytes;
+
+  [[nodiscard]] NodeId owner() const { return allocation->owner; }
+};
+
+/// The process's memory as the GPUs see it: what is mapped, where it lives and who may touch it.
+class AddressSpace {
+ public:
+  AddressSpace(const machine::Topology& topology, const Clock& clock, traces::Recorder& recorder);
+
+  /// Zeroed memory that only its owner can touch so far. Null if the owner has too little left.
+  Allocation* allocate(MemoryKind kind, NodeId owner, Bytes size);
+  /// Gives the program's own memory a second address, for GPUs. Null if addresses have run out.
+  Allocation* lock(std::span<std::byte> host);
+  void release(const Allocation& allocation);
+
+  [[nodiscard]] Bytes available(NodeId owner) const;
+
+  /// By an address that GPUs use.
+  [[nodiscard]] Allocation* find(Address address);
+  /// The latest lock that holds this address of the program's.
+  [[nodiscard]] Allocation* find_lock(Address host);
+  /// By either kind of address.
+  [[nodiscard]] std::optional<traces::Place> place_of(Address address);
+
+  /// Translates an access by a GPU. Throws DeviceError if the hardware would fault.
+  View view(NodeId gpu, Address address, Bytes size, Access access);
+
+  template <class T>
+  T& object(NodeId gpu, Address address, Access access) {
+    return *reinterpret_cast<T*>(view(gpu, address, Bytes{sizeof(T)}, access).bytes.data());
+  }
+
+  /// Says where an address is in words that are the same in every run.
+  [[nodiscard]] std::string describe(Address address);
+  /// Says why the CPU could not touch an address that is hidden from it.
+  [[nodiscard]] std::string describe_cpu_fault(Address address);
+
+  // Any thread may ask these at any time.
+
+  /// Whether the address is one of those that only GPUs can use.
+  [[nodiscard]] bool is_hidden_from_cpu(Address address) const {
+    return m_hidden.range().contains(address);
+  }
+  [[nodiscard]] bool may_be_device(Address address) const {
+    return m_device.range().contains(address) || is_hidden_from_cpu(address);
+  }
+  [[nodiscard]] bool may_be_pinned(Address address) const {
+    return m_host.range().contains(address) ||
+           (address >= m_lowest_lock.load(std::memory_order_relaxed) &&
+            address < m_highest_lock.load(std::memory_order_relaxed));
+  }
+
+ private:
+  Allocation& add(Allocation allocation);
+  void update_lock_bounds();
+  [[nodiscard]] std::string describe(const Allocation& allocation, Address address) const;
+
+  const machine::Topology& m_topology;
+  const Clock& m_clock;
+  traces::Recorder& m_recorder;
+  Arena m_host;
+  Arena m_device;
+  Arena m_hidden;
+  std::uint64_t m_count = 0;
+  std::vector<Bytes> m_used;
+  std::map<Address, Allocation> m_allocations;  ///< By their first page.
+  std::multimap<Address, Allocation*> m_locks;  ///< By host address.
+  Bytes m_longest_lock;
+  std::atomic<Address> m_lowest_lock = 0;
+  std::atomic<Address> m_highest_lock = 0;
+  std::deque<Allocation> m_recently_released;
+};
+
+}  // namespace copysim::model

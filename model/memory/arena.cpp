@@ -1,0 +1,58 @@
+#include "model/memory/arena.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace copysim::model {
+namespace {
+
+/// The driver puts large buffers on such boundaries.
+constexpr Bytes fragment = 2_MiB;
+
+Address map_fresh(Address at, Bytes size, int protection) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at != 0 ? MAP_FIXED : 0);
+  void* start = mmap(pointer_to(at), size.count(), protection, flags, -1, 0);
+  if (start == MAP_FAILED) {
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot reserve addresses for simulated memory");
+  }
+  madvise(start, size.count(), MADV_DONTDUMP);
+  return address_of(start);
+}
+
+}  // namespace
+
+Arena::Arena(Bytes size, Kind kind)
+    : m_protection(kind == Kind::backed ? PROT_READ | PROT_WRITE : PROT_NONE) {
+  m_range = AddressRange::of(map_fresh(0, size, m_protection), size);
+  m_next = align_up(m_range.begin, fragment);
+}
+
+Arena::~Arena() { munmap(pointer_to(m_range.begin), m_range.size().count()); }
+
+std::optional<Address> Arena::take(Bytes size) {
+  const Bytes alignment = size >= fragment ? fragment : page_size;
+  const Bytes length = Bytes{align_up(size.count(), page_size)} + page_size;
+
+  for (Address start : {m_next, align_up(m_range.begin, fragment)}) {
+    auto obstacle = m_taken.lower_bound(start);
+    start = align_up(start, alignment);
+    for (; obstacle != m_taken.end() && obstacle->first < start + length.count(); ++obstacle) {
+      start = std::max(start, align_up(obstacle->second, alignment));
+    }
+    if (m_range.contains(start, length)) {
+      m_next = m_taken[start] = start + length.count();
+      return start;
+    }
+  }
+  return std::nullopt;
+}
+
+void Arena::give_back(Address start) {
+  const auto piece = m_taken.extract(start);
+  if (m_protection != PROT_NONE) map_fresh(start, Bytes{piece.mapped() - start}, m_protection);
+}
+
+}  // namespace copysim::model

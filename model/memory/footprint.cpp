@@ -1,0 +1,81 @@
+#include "model/memory/footprint.h"
+
+#include <algorithm>
+
+namespace copysim::model {
+namespace {
+
+traces::Direction direction(const machine::Topology& topology, NodeId source, NodeId destination) {
+  using enum traces::Direction;
+  if (!topology.is_gpu(source)) return topology.is_gpu(destination) ? h2d : h2h;
+  if (!topology.is_gpu(destination)) return d2h;
+  return source == destination ? d2d : p2p;
+}
+
+}  // namespace
+
+void Footprint::add(const Allocation& allocation, Access access, AddressRange touched,
+                    Bytes bytes) {
+  const Address base = allocation.range.begin;
+  const AddressRange offsets{std::max(touched.begin, base) - base,
+                             std::max(touched.end, base) - base};
+  for (Touch& touch : m_touches) {
+    if (touch.allocation != allocation.id || touch.access != access) continue;
+    touch.offsets = {std::min(touch.offsets.begin, offsets.begin),
+                     std::max(touch.offsets.end, offsets.end)};
+    touch.bytes += bytes;
+    return;
+  }
+  m_touches.push_back({allocation.id, allocation.owner, access, offsets, bytes});
+}
+
+void Footprint::add_pageable(Access access, Bytes bytes) {
+  m_touches.push_back({.memory = machine::first_cpu,
+                       .access = access,
+                       .offsets = AddressRange::of(0, bytes),
+                       .bytes = bytes});
+}
+
+Bytes Footprint::total(Access access) const {
+  Bytes sum;
+  for (const Touch& touch : m_touches) {
+    if (touch.access == access) sum += touch.bytes;
+  }
+  return sum;
+}
+
+std::optional<NodeId> Footprint::busiest(Access access) const {
+  const Touch* most = nullptr;
+  for (const Touch& touch : m_touches) {
+    if (touch.access == access && (most == nullptr || touch.bytes > most->bytes)) most = &touch;
+  }
+  return most == nullptr ? std::nullopt : std::optional{most->memory};
+}
+
+void Footprint::describe(traces::Operation& operation, const machine::Topology& topology,
+                         NodeId initiator) const {
+  for (const Touch& touch : m_touches) {
+    traces::Traffic traffic{.access = touch.access,
+                            .memory = topology.name(touch.memory),
+                            .bytes = touch.bytes,
+                            .span = touch.offsets.size()};
+    if (touch.allocation != traces::AllocationId::none) {
+      traffic.place = {touch.allocation, Bytes{touch.offsets.begin}};
+    }
+    operation.traffic.push_back(traffic);
+
+    const bool reads = touch.access == Access::read;
+    for (const std::size_t wire : topology.data_route(initiator, touch.memory, reads).wires) {
+      const std::string_view name = topology.wires()[wire].name;
+      if (std::ranges::count(operation.links, name) == 0) operation.links.push_back(name);
+    }
+  }
+
+  const bool copies = operation.work == traces::Work::copy;
+  if (!copies && operation.work != traces::Work::fill) return;
+  const NodeId source = copies ? busiest(Access::read).value_or(initiator) : initiator;
+  operation.direction = direction(topology, source, busiest(Access::write).value_or(initiator));
+  operation.bytes = total(Access::write);
+}
+
+}  // namespace copysim::model

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "model/memory/address_space.h"
+
+namespace copysim::model {
+
+/// What one operation has read and written, gathered for its record.
+class Footprint {
+ public:
+  /// `bytes` moved within `touched`, which is in the allocation's own addresses.
+  void add(const Allocation& allocation, Access access, AddressRange touched, Bytes bytes);
+  void add(const View& view, Access access, Bytes bytes) {
+    add(*view.allocation, access, AddressRange::of(view.address, Bytes{view.bytes.size()}), bytes);
+  }
+  void add_pageable(Access access, Bytes bytes);
+
+  [[nodiscard]] Bytes total(Access access) const;
+
+  /// Fills in the traffic and the links, and for a copy or a fill the direction and the size.
+  void describe(traces::Operation& operation, const machine::Topology& topology,
+                NodeId initiator) const;
+
+ private:
+  struct Touch {
+    traces::AllocationId allocation{};
+    NodeId memory{};
+    Access access{};
+    AddressRange offsets;
+    Bytes bytes;
+  };
+
+  [[nodiscard]] std::optional<NodeId> busiest(Access access) const;
+
+  std::vector<Touch> m_touches;
+};
+
+}  // namespace copysim::model

@@ -1,0 +1,80 @@
+#include "model/platform.h"
+
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "model/amd/packet_processor.h"
+#include "model/amd/sdma_engine.h"
+#include "model/host/host_cpu.h"
+
+namespace copysim::model {
+namespace {
+
+struct Gpu {
+  Gpu(Context& context, Fabric& fabric, NodeId node)
+      : name(context.topology.name(node)),
+        compute_units((name + "/compute").c_str(), context, fabric, node),
+        packet_processor((name + "/queues").c_str(), context, fabric, node, compute_units) {
+    const machine::Sdma& sdma = context.machine.sdma;
+    for (std::uint32_t index = 0; index < sdma.engines + sdma.xgmi_engines; ++index) {
+      engines.emplace_back(fmt::format("{}/sdma{}", name, index).c_str(), context, fabric, node);
+    }
+  }
+
+  std::string name;
+  ComputeUnits compute_units;
+  PacketProcessor packet_processor;
+  std::deque<SdmaEngine> engines;
+};
+
+}  // namespace
+
+struct Platform::Modules {
+  explicit Modules(Context& context) : fabric("fabric", context), cpu("cpu0", context, fabric) {
+    for (const NodeId node : context.topology.gpus()) gpus.try_emplace(node, context, fabric, node);
+  }
+
+  Fabric fabric;
+  HostCpu cpu;
+  std::map<NodeId, Gpu> gpus;
+};
+
+Platform::Platform(machine::Machine description, traces::Recorder& trace)
+    : Context(std::move(description), trace) {
+  sc_core::sc_set_time_resolution(1, sc_core::SC_NS);
+  // Standard output belongs to the program.
+  sc_core::sc_report_handler::set_actions(sc_core::SC_INFO, sc_core::SC_DO_NOTHING);
+  sc_core::sc_report_handler::set_actions(sc_core::SC_WARNING, sc_core::SC_DO_NOTHING);
+  m_modules = std::make_unique<Modules>(*this);
+  sc_core::sc_start(sc_core::SC_ZERO_TIME);
+}
+
+Platform::~Platform() = default;
+
+void Platform::attach_sdma_ring(NodeId gpu, std::uint32_t engine, const SdmaRing& ring) {
+  m_modules->gpus.at(gpu).engines.at(engine).attach(ring);
+}
+
+void Platform::ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer) {
+  m_modules->gpus.at(gpu).engines.at(engine).ring_doorbell(write_pointer);
+}
+
+QueueId Platform::attach_queue(NodeId gpu, Address descriptor) {
+  return m_modules->gpus.at(gpu).packet_processor.attach(descriptor);
+}
+
+void Platform::detach_queue(NodeId gpu, QueueId queue) {
+  m_modules->gpus.at(gpu).packet_processor.detach(queue);
+}
+
+void Platform::ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last_packet) {
+  m_modules->gpus.at(gpu).packet_processor.ring_doorbell(queue, last_packet);
+}
+
+void Platform::start_cpu_copy(const CpuCopy& copy, traces::Operation& record,
+                              std::function<void()> done) {
+  m_modules->cpu.start(copy, record, std::move(done));
+}
+
+}  // namespace copysim::model

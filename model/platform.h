@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "model/amd/rings.h"
+#include "model/context.h"
+#include "model/host/cpu_copy.h"
+
+namespace copysim::model {
+
+/// A whole machine, behind the interface that hardware has: memory, rings, doorbells, interrupts.
+/// SystemC elaborates once, so a process can make only one, and should never destroy it.
+class Platform : public Context {
+ public:
+  Platform(machine::Machine description, traces::Recorder& trace);
+  ~Platform();
+  Platform(const Platform&) = delete;
+  Platform& operator=(const Platform&) = delete;
+
+  void attach_sdma_ring(NodeId gpu, std::uint32_t engine, const SdmaRing& ring);
+  void ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer);
+
+  /// `descriptor` is the address of an `amd_queue_t`.
+  QueueId attach_queue(NodeId gpu, Address descriptor);
+  void detach_queue(NodeId gpu, QueueId queue);
+  void ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last_packet);
+
+  /// Times a copy by the CPU and describes it in `record`. The caller moves the bytes after `done`.
+  /// Throws DeviceError if the CPU cannot reach either side.
+  void start_cpu_copy(const CpuCopy& copy, traces::Operation& record, std::function<void()> done);
+
+ private:
+  struct Modules;
+  std::unique_ptr<Modules> m_modules;
+};
+
+}  // namespace copysim::model

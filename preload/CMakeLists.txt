@@ -1,0 +1,26 @@
+# In every process of a run. It does nothing until a simulator is attached.
+copysim_component(copysim_preload SHARED
+  hooks/clock_hooks.cpp
+  hooks/memory_hooks.cpp
+  hooks/simulator.cpp
+  hooks/sync_hooks.cpp
+  hooks/thread_hooks.cpp)
+copysim_without_cxx_library(copysim_preload)
+target_link_libraries(copysim_preload PRIVATE copysim_common)
+target_compile_options(copysim_preload PRIVATE -fno-builtin -ftls-model=initial-exec)
+
+# Loaded when a process opens a GPU. It holds that process's one copy of the model.
+copysim_component(copysim_simulator SHARED
+  program_hooks.cpp
+  scheduler.cpp
+  scheduler_threads.cpp
+  segfault_handler.cpp
+  session.cpp
+  task_state.cpp
+  watchdog.cpp)
+target_link_libraries(copysim_simulator
+  PUBLIC copysim_preload fmt::fmt
+  PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,copysim_model> Threads::Threads)
+target_include_directories(copysim_simulator
+  PUBLIC $<TARGET_PROPERTY:copysim_model,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_options(copysim_simulator PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstddef>
+#include <ctime>
+
+namespace copysim::preload {
+
+/// A moment on one of the program's clocks.
+struct Deadline {
+  clockid_t clock = CLOCK_REALTIME;
+  timespec at{};
+};
+
+enum class Wakeup {
+  woken,
+  timed_out,
+  /// Nobody woke the thread, but what it waits for may have changed unseen.
+  look_again,
+};
+
+/// What the libc hooks ask of the simulation. All but `may_cost` need the turn.
+class Simulator {
+ public:
+  virtual void take_turn() = 0;
+  virtual void return_to_program() = 0;
+
+  [[nodiscard]] virtual bool simulates(clockid_t clock) const = 0;
+  virtual timespec read_clock(clockid_t clock) = 0;
+  virtual Deadline deadline_after(const timespec& duration) = 0;
+  /// The same distance ahead on the real clock, for waits that involve other processes.
+  virtual timespec on_real_clock(const Deadline& deadline) = 0;
+  virtual void sleep_until(const Deadline& deadline) = 0;
+  virtual void yield() = 0;
+
+  /// Blocks until `wake` names `object`. `kind` says in a hang report what it is.
+  virtual Wakeup park(const void* object, const char* kind, const Deadline* deadline) = 0;
+  virtual int wake(const void* object, int most) = 0;
+  /// Lets the threads that are ready now go first.
+  virtual void give_way() = 0;
+  virtual void note_lock_attempt() = 0;
+
+  virtual int create_thread(pthread_t* handle, const pthread_attr_t* attributes,
+                            void* (*routine)(void*), void* argument) = 0;
+  virtual Wakeup await_thread(pthread_t handle, const Deadline* deadline) = 0;
+  /// Ends the thread's wait, so that it notices that it has been cancelled.
+  virtual void disturb_thread(pthread_t handle) = 0;
+
+  /// A quick test that rules out nearly all copies. A null source means a fill.
+  [[nodiscard]] virtual bool may_cost(const void* destination, const void* source,
+                                      std::size_t size) const = 0;
+  virtual void charge_copy(void* destination, const void* source, std::size_t size) = 0;
+
+ protected:
+  ~Simulator() = default;
+};
+
+/// Null until the process opens a GPU.
+extern std::atomic<Simulator*> attached_simulator;
+
+/// Above zero while this thread runs copysim's own code, whose libc calls go straight through.
+extern __thread int simulator_depth __attribute__((tls_model("initial-exec")));
+
+/// The simulator, if the caller is the program and there is one.
+inline Simulator* simulator_for_caller() {
+  Simulator* simulator = attached_simulator.load(std::memory_order_acquire);
+  return simulator != nullptr && simulator_depth == 0 ? simulator : nullptr;
+}
+
+/// Holds the turn for a scope. It is false, and does nothing, where the call should go to libc.
+class Turn {
+ public:
+  explicit Turn(Simulator* simulator = simulator_for_caller()) : m_simulator(simulator) {
+    if (m_simulator == nullptr) return;
+    m_errno = errno;
+    if (simulator_depth++ == 0) m_simulator->take_turn();
+  }
+  ~Turn() {
+    if (m_simulator == nullptr) return;
+    if (simulator_depth == 1) m_simulator->return_to_program();
+    --simulator_depth;
+    errno = m_errno;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+  explicit operator bool() const { return m_simulator != nullptr; }
+  Simulator* operator->() const { return m_simulator; }
+
+ private:
+  Simulator* m_simulator;
+  int m_errno = 0;
+};
+
+}  // namespace copysim::preload

@@ -1,0 +1,150 @@
+#include "preload/program_hooks.h"
+
+#include <algorithm>
+
+namespace copysim::preload {
+namespace {
+
+/// Shorter copies within host memory are as free as the loads and stores that they stand for.
+constexpr std::size_t shortest_host_copy = 256;
+/// A deadline further off than this means "for ever", and would overflow the clocks.
+constexpr std::chrono::seconds horizon = std::chrono::hours{24 * 365 * 20};
+constexpr std::chrono::seconds largest_time{8'000'000'000};
+
+Time to_time(const timespec& time) {
+  return std::chrono::seconds{std::clamp<time_t>(time.tv_sec, 0, largest_time.count())} +
+         Time{time.tv_nsec};
+}
+
+timespec to_timespec(Time time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  return {seconds.count(), (time - seconds).count()};
+}
+
+Time real_time(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return to_time(now);
+}
+
+thread_local std::optional<Time> cpu_time_at_return;
+
+}  // namespace
+
+ProgramHooks::ProgramHooks(model::Platform& platform, Scheduler& scheduler, Scheduler::Stop stop,
+                           HostTime host_time)
+    : m_platform(platform),
+      m_scheduler(scheduler),
+      m_stop(std::move(stop)),
+      m_host_time(host_time) {
+  // The clocks go on from where they are, so an interval that began earlier stays sane. Whole
+  // milliseconds make coarse readings, such as gettimeofday's, round alike in every run.
+  for (clockid_t clock = 0; clock <= CLOCK_TAI; ++clock) {
+    m_starts.at(clock) = std::chrono::ceil<std::chrono::milliseconds>(real_time(clock));
+  }
+  const Time boot = std::max(m_starts[CLOCK_MONOTONIC], m_starts[CLOCK_BOOTTIME]);
+  const bool was_suspended = boot - m_starts[CLOCK_MONOTONIC] > std::chrono::milliseconds{100};
+  if (!was_suspended) m_starts[CLOCK_MONOTONIC] = m_starts[CLOCK_BOOTTIME] = boot;
+  m_starts[CLOCK_MONOTONIC_COARSE] = m_starts[CLOCK_MONOTONIC];
+  m_starts[CLOCK_REALTIME_COARSE] = m_starts[CLOCK_REALTIME];
+}
+
+Time ProgramHooks::start_of(clockid_t clock) const { return m_starts.at(clock); }
+
+void ProgramHooks::take_turn() {
+  m_scheduler.take_turn();
+  if (m_host_time == HostTime::measured && cpu_time_at_return) {
+    m_scheduler.spend(real_time(CLOCK_THREAD_CPUTIME_ID) - *cpu_time_at_return);
+  }
+}
+
+void ProgramHooks::return_to_program() {
+  if (m_host_time == HostTime::measured) cpu_time_at_return = real_time(CLOCK_THREAD_CPUTIME_ID);
+  m_scheduler.return_to_program();
+}
+
+bool ProgramHooks::simulates(clockid_t clock) const {
+  constexpr std::array wall_clocks{CLOCK_MONOTONIC,
+                                   CLOCK_REALTIME,
+                                   CLOCK_MONOTONIC_RAW,
+                                   CLOCK_REALTIME_COARSE,
+                                   CLOCK_MONOTONIC_COARSE,
+                                   CLOCK_BOOTTIME,
+                                   CLOCK_TAI};
+  return std::ranges::find(wall_clocks, clock) != wall_clocks.end();
+}
+
+timespec ProgramHooks::read_clock(clockid_t clock) {
+  m_scheduler.spend(m_platform.machine.host.clock_read);
+  return to_timespec(start_of(clock) + m_scheduler.now());
+}
+
+Deadline ProgramHooks::deadline_after(const timespec& duration) {
+  const Time length = std::min<Time>(to_time(duration), 2 * horizon);
+  return {CLOCK_MONOTONIC, to_timespec(start_of(CLOCK_MONOTONIC) + m_scheduler.now() + length)};
+}
+
+Time ProgramHooks::to_simulated(const Deadline* deadline) const {
+  if (deadline == nullptr || !simulates(deadline->clock)) return never;
+  const Time at = to_time(deadline->at) - start_of(deadline->clock);
+  return at - m_scheduler.now() > horizon ? never : at;
+}
+
+timespec ProgramHooks::on_real_clock(const Deadline& deadline) {
+  const Time at = to_simulated(&deadline);
+  if (at == never) return deadline.at;
+  return to_timespec(real_time(deadline.clock) + std::max(at - m_scheduler.now(), Time::zero()));
+}
+
+void ProgramHooks::sleep_until(const Deadline& deadline) {
+  m_scheduler.sleep_until(std::max(to_simulated(&deadline), m_scheduler.now() + Time{1}));
+}
+
+bool ProgramHooks::may_cost(const void* destination, const void* source, std::size_t size) const {
+  const model::AddressSpace& memory = m_platform.memory;
+  const Address to = address_of(destination);
+  const Address from = address_of(source);
+  if (memory.may_be_device(to) || memory.may_be_device(from)) return size != 0;
+  return size >= shortest_host_copy && source != nullptr &&
+         (memory.may_be_pinned(to) || memory.may_be_pinned(from));
+}
+
+void ProgramHooks::charge_copy(void* destination, const void* source, std::size_t size) {
+  model::AddressSpace& memory = m_platform.memory;
+  const auto is_visible_to_gpus = [&](const void* pointer) {
+    const Address address = address_of(pointer);
+    if (const model::Allocation* allocation = memory.find(address)) {
+      return allocation->kind != model::MemoryKind::runtime;
+    }
+    return memory.is_hidden_from_cpu(address) || memory.find_lock(address) != nullptr;
+  };
+  if (!is_visible_to_gpus(destination) && !is_visible_to_gpus(source)) return;
+  spend_on({.destination = address_of(destination),
+            .source = source == nullptr ? std::nullopt : std::optional{address_of(source)},
+            .size = Bytes{size}});
+}
+
+void ProgramHooks::spend_on(const model::CpuCopy& copy) {
+  traces::Operation record =
+      model::Submission::now(m_platform)
+          .begin(m_platform, copy.source ? traces::Work::copy : traces::Work::fill, {});
+  record.thread = m_scheduler.thread_id();
+  spend_on(copy, record);
+}
+
+void ProgramHooks::spend_on(const model::CpuCopy& copy, traces::Operation& record) {
+  bool done = false;
+  try {
+    m_platform.start_cpu_copy(copy, record, [this, &done] {
+      done = true;
+      m_scheduler.wake(&done, 1);
+    });
+  } catch (const model::DeviceError& error) {
+    m_stop(error);
+  }
+  while (!done) m_scheduler.park(&done, "its own memcpy", never);
+  record.end = m_scheduler.now();
+  m_platform.recorder.write(record);
+}
+
+}  // namespace copysim::preload

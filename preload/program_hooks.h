@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+
+#include "model/platform.h"
+#include "preload/hooks/simulator.h"
+#include "preload/scheduler.h"
+
+namespace copysim::preload {
+
+enum class HostTime {
+  /// The program's own computing takes no simulated time.
+  free,
+  /// It takes the CPU time that it really took.
+  measured,
+};
+
+/// Gives the libc hooks their meaning: the program's clocks, its waits and its copies.
+class ProgramHooks final : public Simulator {
+ public:
+  ProgramHooks(model::Platform& platform, Scheduler& scheduler, Scheduler::Stop stop,
+               HostTime host_time);
+
+  /// What a clock read when the simulation started.
+  [[nodiscard]] Time start_of(clockid_t clock) const;
+
+  void take_turn() override;
+  void return_to_program() override;
+
+  [[nodiscard]] bool simulates(clockid_t clock) const override;
+  timespec read_clock(clockid_t clock) override;
+  Deadline deadline_after(const timespec& duration) override;
+  timespec on_real_clock(const Deadline& deadline) override;
+  void sleep_until(const Deadline& deadline) override;
+  void yield() override { m_scheduler.yield(); }
+
+  Wakeup park(const void* object, const char* kind, const Deadline* deadline) override {
+    return m_scheduler.park(object, kind, to_simulated(deadline));
+  }
+  int wake(const void* object, int most) override { return m_scheduler.wake(object, most); }
+  void give_way() override { m_scheduler.spend(Time::zero()); }
+  void note_lock_attempt() override { m_scheduler.note_lock_attempt(); }
+
+  int create_thread(pthread_t* handle, const pthread_attr_t* attributes, void* (*routine)(void*),
+                    void* argument) override {
+    return m_scheduler.create_thread(handle, attributes, routine, argument, Role::program);
+  }
+  Wakeup await_thread(pthread_t handle, const Deadline* deadline) override {
+    return m_scheduler.await_thread(handle, to_simulated(deadline));
+  }
+  void disturb_thread(pthread_t handle) override { m_scheduler.disturb_thread(handle); }
+
+  [[nodiscard]] bool may_cost(const void* destination, const void* source,
+                              std::size_t size) const override;
+  void charge_copy(void* destination, const void* source, std::size_t size) override;
+
+  /// Times and records a copy by the calling thread, whatever memory it touches.
+  void spend_on(const model::CpuCopy& copy);
+  /// The same, for a record that the caller has begun.
+  void spend_on(const model::CpuCopy& copy, traces::Operation& record);
+
+ private:
+  [[nodiscard]] Time to_simulated(const Deadline* deadline) const;
+
+  model::Platform& m_platform;
+  Scheduler& m_scheduler;
+  Scheduler::Stop m_stop;
+  HostTime m_host_time;
+  std::array<Time, CLOCK_TAI + 1> m_starts{};  ///< By clock.
+};
+
+}  // namespace copysim::preload

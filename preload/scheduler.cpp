@@ -1,0 +1,231 @@
+#include "preload/scheduler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "preload/task_state.h"
+
+namespace copysim::preload {
+namespace {
+
+/// How long ROCr spins in a blocking wait before it sleeps.
+constexpr Time spin_before_sleep = std::chrono::microseconds{200};
+/// A thread that takes this many locks without spending any time is polling under them.
+constexpr std::uint32_t longest_lock_streak = 10'000;
+
+bool precedes(const Thread* a, const Thread* b) {
+  return std::tie(a->wake_at, a->order) < std::tie(b->wake_at, b->order);
+}
+
+}  // namespace
+
+traces::ThreadId Scheduler::thread_id() {
+  Thread& thread = self();
+  if (thread.id == traces::ThreadId::none) {
+    thread.id = traces::ThreadId{++m_thread_ids};
+    m_context.recorder.write(
+        traces::Thread{.id = thread.id,
+                       .at = now(),
+                       .role = thread.role == Role::handler ? "handler" : "program"});
+  }
+  return thread.id;
+}
+
+void Scheduler::spend(Time duration) { suspend(now() + duration); }
+
+void Scheduler::poll(Time duration) {
+  m_context.watch.recheck();
+  spend(duration + idle_step(StallMeter::Effort::poll));
+}
+
+void Scheduler::note_signal_poll(std::function<std::string()> describe) {
+  m_stall.note_signal_poll();
+  m_describe_polled = std::move(describe);
+}
+
+void Scheduler::sleep_until(Time deadline) {
+  m_context.watch.recheck();
+  const Time extra = idle_step(StallMeter::Effort::pause);
+  suspend(deadline == never ? never : std::max(deadline, now()) + extra);
+}
+
+void Scheduler::yield() { poll(m_context.machine.host.yield); }
+
+void Scheduler::skip_to_next_event() {
+  Thread& thread = self();
+  m_context.watch.recheck();
+  Time next = m_context.clock.next_event();
+  for (const Thread* other : m_threads) {
+    if (other != &thread && !other->spinning) next = std::min(next, other->wake_at);
+  }
+  thread.spinning = true;
+  suspend(next == never ? now() : next);
+  thread.spinning = false;
+}
+
+void Scheduler::note_lock_attempt() {
+  if (++self().lock_streak >= longest_lock_streak) skip_to_next_event();
+}
+
+bool Scheduler::wait(const MemoryWait& wait) {
+  m_context.watch.recheck();
+  if (wait.is_over()) return true;
+
+  Thread& thread = self();
+  const Time start = now();
+  const auto check = [&] {
+    if (!wait.is_over()) return false;
+    const machine::Host& host = m_context.machine.host;
+    const bool asleep = wait.style == WaitStyle::sleeping && now() - start > spin_before_sleep;
+    make_ready(thread, now() + (asleep ? host.wake_sleeping : host.wake_spinning), Wakeup::woken);
+    return true;
+  };
+  model::MemoryWatch::Watcher watcher{.check = std::cref(check)};
+  if (wait.describe) {
+    watcher.describe = [&, id = thread_id()] {
+      return fmt::format("thread {} waits for {}", traces::number(id), wait.describe());
+    };
+  }
+  const model::MemoryWatch::Ticket ticket = m_context.watch.add(std::move(watcher));
+  suspend(wait.deadline);
+  if (thread.wakeup == Wakeup::woken) return true;
+
+  const Time extra = idle_step(StallMeter::Effort::pause);
+  m_context.watch.remove(ticket);
+  if (wait.describe) m_stall.note_signal_poll();
+  spend(extra);
+  return false;
+}
+
+Wakeup Scheduler::park(const void* object, std::string_view kind, Time deadline) {
+  Thread& thread = self();
+  m_context.watch.recheck();
+  thread.parked_on = object;
+  thread.parked_kind = kind;
+  suspend(deadline == never ? never : std::max(deadline, now()));
+  thread.parked_on = nullptr;
+
+  const Wakeup wakeup = thread.wakeup;
+  if (wakeup == Wakeup::timed_out) poll(Time{1} + idle_step(StallMeter::Effort::pause));
+  return wakeup;
+}
+
+int Scheduler::wake(const void* object, int most) {
+  int count = 0;
+  for (; count < most; ++count) {
+    Thread* first = nullptr;
+    for (Thread* thread : m_threads) {
+      if (thread->parked_on == object && (first == nullptr || thread->order < first->order)) {
+        first = thread;
+      }
+    }
+    if (first == nullptr) break;
+    make_ready(*first, now(), Wakeup::woken);
+    note_progress();
+  }
+  return count;
+}
+
+void Scheduler::make_ready(Thread& thread, Time at, Wakeup wakeup) {
+  thread.wake_at = at;
+  thread.order = ++m_orders;
+  thread.wakeup = wakeup;
+  if (wakeup != Wakeup::look_again) thread.parked_on = nullptr;
+}
+
+void Scheduler::suspend(Time deadline) {
+  Thread& thread = self();
+  thread.wake_at = deadline;
+  thread.order = ++m_orders;
+  thread.wakeup = Wakeup::timed_out;
+  thread.lock_streak = 0;
+
+  Thread* next = choose_next();
+  if (next == &thread) return;
+  if (next == nullptr && m_forked) report_hang();
+  hand_over(next);
+  thread.gate.pass();
+}
+
+Thread* Scheduler::choose_next() {
+  model::Clock& clock = m_context.clock;
+  while (true) {
+    if (m_has_arrivals.load(std::memory_order_acquire)) admit_arrivals();
+    const auto first = std::ranges::min_element(m_threads, precedes);
+    const Time due = first == m_threads.end() ? never : (*first)->wake_at;
+    if (clock.next_event() == never && due == never) return nullptr;
+
+    ++m_steps;
+    if (due < clock.next_event()) {
+      clock.skip_to(due);
+      (*first)->wake_at = never;
+      return *first;
+    }
+    try {
+      clock.run_next_event();
+    } catch (const model::DeviceError& error) {
+      m_stop(error);
+    }
+    note_progress();
+  }
+}
+
+void Scheduler::hand_over(Thread* next) {
+  m_holder.store(next, std::memory_order_release);
+  (next != nullptr ? next->gate : m_watchdog_gate).open();
+}
+
+Time Scheduler::idle_step(StallMeter::Effort effort) {
+  const bool awaited = m_stall.has_polled_signal() || m_context.watch.anything_is_blocked();
+  if (!awaited || m_context.clock.next_event() != never) return Time::zero();
+  // Threads that poll in turn cost a hand-over a step.
+  const bool taking_turns = std::exchange(m_last_poller, &self()) != &self();
+  const Time extra =
+      m_stall.note_idle_step(taking_turns ? StallMeter::Effort::pause : effort, now());
+  if (m_stall.is_hopeless()) {
+    if (!unseen_threads_may_act()) report_hang();
+    note_progress();
+  }
+  return extra;
+}
+
+bool Scheduler::unseen_threads_may_act() const {
+  return std::ranges::any_of(all_tasks(), [this](pid_t task) {
+    const bool in_hand = std::ranges::any_of(m_threads, [&](const Thread* thread) {
+      return thread->task == task && thread->state != Thread::State::released;
+    });
+    if (in_hand || task == m_watchdog_task) return false;
+    const TaskState state = state_of(task);
+    return state == TaskState::running || state == TaskState::waiting_for_the_world;
+  });
+}
+
+void Scheduler::report_hang() {
+  std::vector<std::string> waits = m_context.watch.describe_blocked();
+  if (m_stall.has_polled_signal() && m_describe_polled) {
+    waits.push_back("the program keeps polling " + m_describe_polled());
+  }
+  for (const Thread* thread : m_threads) {
+    // Pool threads that never touched a GPU are only worth a mention if there is nothing better.
+    if (thread->parked_on == nullptr || (thread->id == traces::ThreadId::none && !waits.empty())) {
+      continue;
+    }
+    const std::string who = thread->id == traces::ThreadId::none
+                                ? "a thread"
+                                : fmt::format("thread {}", traces::number(thread->id));
+    waits.push_back(fmt::format("{} waits for {}", who, thread->parked_kind));
+  }
+  if (waits.empty()) waits.emplace_back("every thread sleeps for ever");
+  m_stop({traces::FindingKind::hang,
+          fmt::format("nothing can end the wait: {}", fmt::join(waits, "; "))});
+}
+
+void Scheduler::mark_unrepeatable(std::string_view reason) {
+  if (std::exchange(m_repeatable, false)) {
+    m_context.recorder.write(traces::Unrepeatable{.at = now(), .reason = reason});
+  }
+}
+
+}  // namespace copysim::preload

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/platform.h"
+#include "preload/program_hooks.h"
+#include "preload/scheduler.h"
+#include "preload/watchdog.h"
+#include "traces/mapped_log.h"
+
+namespace copysim::preload {
+
+/// One process's simulation: its machine, its trace and its threads. It is never destroyed, since
+/// runtimes go on calling after the last exit handler and static destructor.
+class Session {
+ public:
+  /// Starts the simulation on first use. Outside `copysim run` it says so and returns null.
+  static Session* open();
+
+  model::Platform& platform() { return m_platform; }
+  Scheduler& scheduler() { return m_scheduler; }
+  ProgramHooks& hooks() { return m_hooks; }
+  traces::Recorder& recorder() { return m_recorder; }
+
+  /// Records the finding and ends the process, as a GPU fault would.
+  [[noreturn]] void stop(const model::DeviceError& error);
+
+ private:
+  explicit Session(const std::filesystem::path& work_directory);
+
+  void write_line(std::string_view line);
+  void enter_forked_child();
+
+  traces::MappedLog m_log;
+  bool m_is_forked_child = false;
+  traces::Recorder m_recorder;
+  model::Platform m_platform;
+  Scheduler m_scheduler;
+  ProgramHooks m_hooks;
+  Watchdog m_watchdog;
+};
+
+/// Runs some of the program's code, such as a callback, from within the simulator.
+class InProgram {
+ public:
+  explicit InProgram(Session& session)
+      : m_session(session),
+        m_depth(simulator_depth),
+        m_origin(std::exchange(traces::Recorder::origin(), {})) {
+    session.hooks().return_to_program();
+    simulator_depth = 0;
+  }
+  ~InProgram() {
+    simulator_depth = m_depth;
+    m_session.hooks().take_turn();
+    traces::Recorder::origin() = m_origin;
+  }
+  InProgram(const InProgram&) = delete;
+  InProgram& operator=(const InProgram&) = delete;
+
+ private:
+  Session& m_session;
+  int m_depth;
+  traces::Origin m_origin;
+};
+
+}  // namespace copysim::preload

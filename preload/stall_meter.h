@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "common/units.h"
+
+namespace copysim::preload {
+
+/// Notices a program that polls for something which will never happen. After a long spell of
+/// polling with nothing else going on, each poll is made to take longer than the last, so that any
+/// time-out of the program's own expires. If hours pass that way, it is hung.
+class StallMeter {
+ public:
+  /// Roughly the wall time that a step takes, so that all loops are caught about as soon.
+  enum class Effort : std::uint32_t { poll = 1, pause = 200 };
+
+  void note_progress(Time now) { *this = StallMeter{now}; }
+
+  /// Returns the time to add to this step.
+  Time note_idle_step(Effort effort, Time now) {
+    m_effort += static_cast<std::uint32_t>(effort);
+    if (m_effort < patience) return Time::zero();
+    ++m_hurried_steps;
+    return std::min<Time>((now - m_since) / 1000, std::chrono::seconds{1});
+  }
+
+  void note_signal_poll() { m_polled_signal = true; }
+  [[nodiscard]] bool has_polled_signal() const { return m_polled_signal; }
+  [[nodiscard]] bool is_hopeless() const { return m_hurried_steps >= hurried_steps; }
+
+  explicit StallMeter(Time since = {}) : m_since(since) {}
+
+ private:
+  static constexpr std::uint64_t patience = 20'000'000;
+  static constexpr std::uint64_t hurried_steps = 20'000;
+
+  Time m_since;
+  std::uint64_t m_effort = 0;
+  std::uint64_t m_hurried_steps = 0;
+  bool m_polled_signal = false;
+};
+
+}  // namespace copysim::preload

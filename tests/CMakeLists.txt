@@ -1,0 +1,34 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+set(COPYSIM_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
+  "Folder whose upstream/ holds third-party programs that some tests run")
+set(COPYSIM_HIP6_PREFIX "" CACHE PATH "An installation of HIP 6.3.3, to test beside the system's HIP")
+option(COPYSIM_REQUIRE_ALL_TESTS "Fail a test that lacks something, instead of skipping it" OFF)
+
+set(COPYSIM_TEST_PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs)
+file(MAKE_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
+
+# A GoogleTest suite that runs on the host. Each of its tests gets a process of its own.
+function(copysim_test_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+# Runs PROGRAM, which checks itself, on a simulated machine.
+function(copysim_simulated_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PROGRAM;OPTIONS;ENVIRONMENT")
+  add_test(NAME ${name}
+    COMMAND copysim run -o ${CMAKE_CURRENT_BINARY_DIR}/runs/${name} ${arg_OPTIONS} -- ${arg_PROGRAM})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300
+                       ENVIRONMENT "RC_PARAMS=seed=1;${arg_ENVIRONMENT}")
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(transfer)

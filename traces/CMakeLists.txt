@@ -1,0 +1,15 @@
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+
+copysim_component(copysim_traces STATIC
+  json_text.cpp
+  mapped_log.cpp
+  recorder.cpp
+  summary.cpp
+  summary_json.cpp
+  summary_table.cpp
+  timeline.cpp
+  trace_reader.cpp)
+target_link_libraries(copysim_traces
+  PUBLIC copysim_common fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson)

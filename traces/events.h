@@ -1,0 +1,323 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "common/enum_names.h"
+#include "common/units.h"
+
+/// The records of a trace. Each lists its fields once, for the writer and the reader alike.
+/// Text fields are views: whoever keeps one beyond the call that delivered it must copy it.
+namespace copysim::traces {
+
+inline constexpr std::uint64_t format_version = 1;
+/// Rises whenever the same program's simulated times change.
+inline constexpr std::uint64_t model_version = 1;
+
+// Each kind of id counts from 1 within a process. Calls, waits and operations share one sequence.
+enum class EventId : std::uint64_t { none };
+enum class ThreadId : std::uint64_t { none };
+enum class AllocationId : std::uint64_t { none };
+enum class SignalId : std::uint64_t { none };
+
+template <class Id>
+constexpr std::uint64_t number(Id id) {
+  return static_cast<std::uint64_t>(id);
+}
+
+template <class... Names>
+constexpr auto name_list(Names... names) {
+  return std::array{std::string_view{names}...};
+}
+
+enum class Direction { h2d, d2h, d2d, p2p, h2h };
+constexpr auto names_of(Direction) { return name_list("h2d", "d2h", "d2d", "p2p", "h2h"); }
+
+enum class Engine { sdma, blit, cpu, vpm_dma, unknown };
+constexpr auto names_of(Engine) { return name_list("sdma", "blit", "cpu", "vpm_dma", "unknown"); }
+
+enum class Work { copy, fill, compute, barrier };
+constexpr auto names_of(Work) { return name_list("copy", "fill", "compute", "barrier"); }
+
+enum class Access { read, write };
+constexpr auto names_of(Access) { return name_list("read", "write"); }
+
+enum class MemoryKind { device, pinned, locked, runtime };
+constexpr auto names_of(MemoryKind) { return name_list("device", "pinned", "locked", "runtime"); }
+
+enum class Condition { equal, not_equal, less, at_least };
+constexpr auto names_of(Condition) { return name_list("eq", "ne", "lt", "gte"); }
+
+enum class FindingKind { fault, hang, hazard, unsupported, advice };
+constexpr auto names_of(FindingKind) {
+  return name_list("fault", "hang", "hazard", "unsupported", "advice");
+}
+
+/// A position in an allocation. Pageable memory has no allocation, and so no place.
+struct Place {
+  AllocationId allocation{};
+  Bytes offset;
+
+  static void fields(auto& self, auto&& field) {
+    field("allocation", self.allocation);
+    field("offset", self.offset);
+  }
+};
+
+/// What one operation read from, or wrote to, one buffer.
+struct Traffic {
+  Access access{};
+  std::string_view memory;  ///< Whose memory it is: "cpu0", "gpu1".
+  Bytes bytes;
+  std::optional<Place> place;
+  Bytes span;  ///< From the first byte touched to just past the last.
+
+  static void fields(auto& self, auto&& field) {
+    field("access", self.access);
+    field("memory", self.memory);
+    field("bytes", self.bytes);
+    field("place", self.place);
+    field("span", self.span);
+  }
+};
+
+/// An earlier event that had to happen first: through `signal`, or else by queue order.
+struct Cause {
+  EventId event{};
+  SignalId signal{};
+
+  static void fields(auto& self, auto&& field) {
+    field("event", self.event);
+    field("signal", self.signal);
+  }
+};
+
+/// The first record of a trace.
+struct Header {
+  static constexpr std::string_view type = "header";
+  std::uint64_t format = format_version;
+  std::uint64_t model = model_version;
+  std::string_view machine;
+  std::string_view runtime;
+
+  static void fields(auto& self, auto&& field) {
+    field("format", self.format);
+    field("model_version", self.model);
+    field("machine", self.machine);
+    field("runtime", self.runtime);
+  }
+};
+
+/// Starts the records of one process, which has its own machine, clock and ids.
+struct Process {
+  static constexpr std::string_view type = "process";
+  std::string_view program;
+
+  static void fields(auto& self, auto&& field) { field("program", self.program); }
+};
+
+struct Thread {
+  static constexpr std::string_view type = "thread";
+  ThreadId id{};
+  Time at{};
+  std::string_view role;
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("at_ns", self.at);
+    field("role", self.role);
+  }
+};
+
+struct Allocation {
+  static constexpr std::string_view type = "allocation";
+  AllocationId id{};
+  Time at{};
+  MemoryKind kind{};
+  std::string_view memory;
+  Bytes bytes;
+  EventId call{};
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("at_ns", self.at);
+    field("kind", self.kind);
+    field("memory", self.memory);
+    field("bytes", self.bytes);
+    field("call", self.call);
+  }
+};
+
+struct Release {
+  static constexpr std::string_view type = "release";
+  AllocationId allocation{};
+  Time at{};
+  EventId call{};
+
+  static void fields(auto& self, auto&& field) {
+    field("allocation", self.allocation);
+    field("at_ns", self.at);
+    field("call", self.call);
+  }
+};
+
+/// An API call that has an effect: it allocates, pins, submits or changes a signal.
+struct Call {
+  static constexpr std::string_view type = "call";
+  EventId id{};
+  ThreadId thread{};
+  std::string_view name;
+  Time start{};
+  Time end{};
+  std::optional<std::uint64_t> error;
+  std::optional<Bytes> bytes;
+  std::optional<Place> source;
+  std::optional<Place> destination;
+  std::vector<SignalId> dependencies;
+  SignalId signal{};
+  std::optional<std::int64_t> value;
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("thread", self.thread);
+    field("name", self.name);
+    field("start_ns", self.start);
+    field("end_ns", self.end);
+    field("error", self.error);
+    field("bytes", self.bytes);
+    field("source", self.source);
+    field("destination", self.destination);
+    field("dependencies", self.dependencies);
+    field("signal", self.signal);
+    field("value", self.value);
+  }
+};
+
+/// A host thread waited for a signal, or saw by a load that it had changed.
+struct Wait {
+  static constexpr std::string_view type = "wait";
+  EventId id{};
+  ThreadId thread{};
+  std::string_view name;
+  Time start{};
+  Time end{};
+  SignalId signal{};
+  Condition condition{};
+  std::int64_t value = 0;
+  bool satisfied = false;
+  std::vector<Cause> causes;
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("thread", self.thread);
+    field("name", self.name);
+    field("start_ns", self.start);
+    field("end_ns", self.end);
+    field("signal", self.signal);
+    field("condition", self.condition);
+    field("value", self.value);
+    field("satisfied", self.satisfied);
+    field("causes", self.causes);
+  }
+};
+
+/// What the compute units spent on a kernel.
+struct KernelCost {
+  std::string_view name;
+  std::uint64_t waves = 0;
+  std::uint64_t cycles = 0;  ///< Issue cycles, summed over the waves.
+  std::uint64_t stalls = 0;  ///< Waits for a load, summed over the waves.
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("waves", self.waves);
+    field("cycles", self.cycles);
+    field("stalls", self.stalls);
+  }
+};
+
+/// Work that an engine, a queue or the CPU finished. It is a transfer if it has a direction.
+struct Operation {
+  static constexpr std::string_view type = "operation";
+  EventId id{};
+  Work work{};
+  std::string_view unit;  ///< What ran it: "gpu0.sdma1", "gpu0.queue2". Empty for `thread` itself.
+  std::optional<Direction> direction;
+  std::optional<Engine> engine;
+  Bytes bytes;
+  std::optional<std::uint64_t> rows;
+  EventId call{};
+  ThreadId thread{};
+  Time called{};
+  Time submitted{};
+  Time start{};
+  Time end{};
+  std::vector<Traffic> traffic;
+  std::vector<std::string_view> links;
+  std::optional<KernelCost> kernel;
+  std::vector<Cause> causes;
+  SignalId signal{};
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("work", self.work);
+    field("unit", self.unit);
+    field("direction", self.direction);
+    field("engine", self.engine);
+    field("bytes", self.bytes);
+    field("rows", self.rows);
+    field("call", self.call);
+    field("thread", self.thread);
+    field("called_ns", self.called);
+    field("submitted_ns", self.submitted);
+    field("start_ns", self.start);
+    field("end_ns", self.end);
+    field("traffic", self.traffic);
+    field("links", self.links);
+    field("kernel", self.kernel);
+    field("causes", self.causes);
+    field("signal", self.signal);
+  }
+};
+
+struct Finding {
+  static constexpr std::string_view type = "finding";
+  FindingKind kind{};
+  Time at{};
+  std::string_view message;
+
+  static void fields(auto& self, auto&& field) {
+    field("kind", self.kind);
+    field("at_ns", self.at);
+    field("message", self.message);
+  }
+};
+
+/// From here on, another run may give other times.
+struct Unrepeatable {
+  static constexpr std::string_view type = "unrepeatable";
+  Time at{};
+  std::string_view reason;
+
+  static void fields(auto& self, auto&& field) {
+    field("at_ns", self.at);
+    field("reason", self.reason);
+  }
+};
+
+/// The process left through `exit`.
+struct Exit {
+  static constexpr std::string_view type = "exit";
+  Time at{};
+
+  static void fields(auto& self, auto&& field) { field("at_ns", self.at); }
+};
+
+using Event = std::variant<Operation, Call, Wait, Allocation, Release, Thread, Finding,
+                           Unrepeatable, Exit, Process, Header>;
+
+}  // namespace copysim::traces

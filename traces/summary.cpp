@@ -1,0 +1,82 @@
+#include "traces/summary.h"
+
+#include <algorithm>
+
+namespace copysim::traces {
+namespace {
+
+Time latest_time(const auto& record) {
+  if constexpr (requires { record.end; }) {
+    return record.end;
+  } else if constexpr (requires { record.at; }) {
+    return record.at;
+  } else {
+    return Time::zero();
+  }
+}
+
+void accumulate(Totals& totals, const Operation& operation) {
+  ++totals.count;
+  totals.bytes += operation.bytes;
+  totals.host += operation.submitted - operation.called;
+  totals.queued += operation.start - operation.submitted;
+  totals.busy += operation.end - operation.start;
+}
+
+}  // namespace
+
+bool Summary::failed() const {
+  return std::ranges::any_of(
+      findings, [](const Finding& finding) { return finding.kind != FindingKind::advice; });
+}
+
+void SummaryBuilder::add(const Event& event) {
+  std::visit(
+      [this](const auto& record) {
+        add_record(record);
+        m_summary.simulated =
+            std::max(m_summary.simulated, m_earlier_processes + latest_time(record));
+      },
+      event);
+}
+
+void SummaryBuilder::add_record(const Header& header) {
+  m_summary.machine = header.machine;
+  m_summary.runtime = header.runtime;
+  m_summary.model = header.model;
+}
+
+void SummaryBuilder::add_record(const Process& /*process*/) {
+  ++m_summary.processes;
+  m_earlier_processes = m_summary.simulated;
+}
+
+void SummaryBuilder::add_record(const Operation& operation) {
+  if (operation.direction) {
+    const Engine engine = operation.engine.value_or(Engine::unknown);
+    accumulate(m_summary.transfers[{*operation.direction, engine}], operation);
+  } else if (operation.work == Work::compute) {
+    accumulate(m_summary.kernels, operation);
+  }
+}
+
+void SummaryBuilder::add_record(const Call& call) {
+  const bool locks = call.name.starts_with("hsa_amd_memory_lock");
+  if (call.error || (!locks && call.name != "hsa_amd_memory_unlock")) return;
+  m_summary.pinning.host += call.end - call.start;
+  if (locks) {
+    ++m_summary.pinning.count;
+    m_summary.pinning.bytes += call.bytes.value_or(Bytes{});
+  }
+}
+
+void SummaryBuilder::add_record(const Finding& finding) {
+  m_summary.findings.push_back({finding.kind, std::string{finding.message}});
+}
+
+void SummaryBuilder::add_record(const Unrepeatable& notice) {
+  auto& reasons = m_summary.unrepeatable_because;
+  if (std::ranges::count(reasons, notice.reason) == 0) reasons.emplace_back(notice.reason);
+}
+
+}  // namespace copysim::traces

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "traces/events.h"
+
+namespace copysim::traces {
+
+/// Sums over a set of operations. Overlapping operations each count in full.
+struct Totals {
+  std::uint64_t count = 0;
+  Bytes bytes;
+  Time host{};    ///< In the submitting call, up to the doorbell.
+  Time queued{};  ///< From the doorbell until the engine starts.
+  Time busy{};    ///< On the wire.
+};
+
+struct Summary {
+  struct Finding {
+    FindingKind kind{};
+    std::string message;
+  };
+
+  std::string machine;
+  std::string runtime;
+  std::uint64_t model = model_version;
+  std::uint64_t processes = 0;
+  Time simulated{};  ///< Summed over the processes.
+  std::vector<std::string> unrepeatable_because;
+  std::map<std::pair<Direction, Engine>, Totals> transfers;
+  Totals kernels;  ///< Those that compute. A kernel that only moves data is a transfer.
+  Totals pinning;  ///< Locks of pageable memory. `host` includes the unlocks.
+  std::vector<Finding> findings;
+
+  /// Whether there is a finding other than advice.
+  [[nodiscard]] bool failed() const;
+};
+
+/// Folds the records of a trace into its summary.
+class SummaryBuilder {
+ public:
+  void add(const Event& event);
+  [[nodiscard]] const Summary& summary() const { return m_summary; }
+
+ private:
+  void add_record(const Header& header);
+  void add_record(const Process& process);
+  void add_record(const Operation& operation);
+  void add_record(const Call& call);
+  void add_record(const Finding& finding);
+  void add_record(const Unrepeatable& notice);
+  void add_record(const auto& /*other*/) {}
+
+  Summary m_summary;
+  Time m_earlier_processes{};
+};
+
+/// The text of summary.json.
+std::string to_json(const Summary& summary);
+
+/// The table that ends a run.
+std::string to_table(const Summary& summary);
+
+}  // namespace copysim::traces

@@ -1,0 +1,68 @@
+#include <fmt/core.h>
+
+#include "traces/summary.h"
+
+namespace copysim::traces {
+namespace {
+
+std::string readable(Time time) {
+  const auto ns = static_cast<double>(time.count());
+  if (ns < 1e3) return fmt::format("{} ns", time.count());
+  if (ns < 1e6) return fmt::format("{:.2f} us", ns / 1e3);
+  if (ns < 1e9) return fmt::format("{:.3f} ms", ns / 1e6);
+  return fmt::format("{:.3f} s", ns / 1e9);
+}
+
+std::string readable(Bytes size) {
+  if (size < 1_KiB) return fmt::format("{} B", size.count());
+  if (size < 1_MiB) return fmt::format("{:.2f} KiB", size.as_double() / (1_KiB).as_double());
+  if (size < 1_GiB) return fmt::format("{:.2f} MiB", size.as_double() / (1_MiB).as_double());
+  return fmt::format("{:.2f} GiB", size.as_double() / (1_GiB).as_double());
+}
+
+std::string row(const auto&... cells) {
+  return fmt::format("{:<10}{:<7}{:>8}{:>12}{:>12}{:>12}{:>12}{:>12}{:>9}\n", cells...);
+}
+
+std::string transfer_rows(const Summary& summary) {
+  if (summary.transfers.empty()) return "No copies.\n";
+  std::string rows =
+      row("direction", "engine", "count", "bytes", "time", "host", "queued", "wire", "GB/s");
+  for (const auto& [key, totals] : summary.transfers) {
+    const std::string rate = totals.busy > Time::zero()
+                                 ? fmt::format("{:.2f}", (totals.bytes / totals.busy).gb_per_s)
+                                 : "-";
+    rows += row(name_of(key.first), name_of(key.second), totals.count, readable(totals.bytes),
+                readable(totals.host + totals.queued + totals.busy), readable(totals.host),
+                readable(totals.queued), readable(totals.busy), rate);
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string to_table(const Summary& summary) {
+  if (summary.processes == 0) return "copysim: no process opened a GPU\n";
+
+  std::string text =
+      fmt::format("copysim: {} simulated on {}", readable(summary.simulated), summary.machine);
+  if (summary.processes > 1) text += fmt::format(", over {} processes", summary.processes);
+  text += '\n' + transfer_rows(summary);
+  if (summary.pinning.count != 0) {
+    text += fmt::format("pinning: {} locks of {} in all, {}\n", summary.pinning.count,
+                        readable(summary.pinning.bytes), readable(summary.pinning.host));
+  }
+  if (summary.kernels.count != 0) {
+    text += fmt::format("other kernels: {}, {}\n", summary.kernels.count,
+                        readable(summary.kernels.busy));
+  }
+  for (const std::string& reason : summary.unrepeatable_because) {
+    text += fmt::format("not repeatable: {}\n", reason);
+  }
+  for (const auto& finding : summary.findings) {
+    text += fmt::format("{}: {}\n", name_of(finding.kind), finding.message);
+  }
+  return text;
+}
+
+}  // namespace copysim::traces

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "traces/events.h"
+
+namespace copysim::traces {
+
+/// Streams a trace as Chrome's JSON trace format, which Perfetto opens. There is a track for each
+/// thread, engine, queue and link direction, and an arrow from each call to what it submitted.
+class TimelineWriter {
+ public:
+  explicit TimelineWriter(std::ostream& out);
+
+  void add(const Event& event);
+  void finish();
+
+ private:
+  /// Slices on a track must not overlap in part, so a busy track grows further lanes.
+  struct Lane {
+    std::uint64_t track = 0;
+    Time free_from{};
+  };
+
+  void add_record(const Process& process);
+  void add_record(const Thread& thread);
+  void add_record(const Call& call);
+  void add_record(const Wait& wait);
+  void add_record(const Operation& operation);
+  void add_record(const Finding& finding);
+  void add_record(const auto& /*other*/) {}
+
+  std::uint64_t free_lane(std::string_view name, Time start, Time end);
+  void name_track(std::uint64_t track, std::string_view name);
+  void slice(std::uint64_t track, std::string_view category, std::string_view name, Time start,
+             Time end, std::string_view arguments);
+  void arrow(const Operation& operation, std::uint64_t track);
+  void emit(std::uint64_t track, std::string_view fields);
+
+  std::ostream& m_out;
+  const char* m_separator = "\n";
+  std::uint64_t m_process = 0;
+  std::uint64_t m_hardware_tracks = 0;
+  std::uint64_t m_arrows = 0;
+  std::map<std::string, std::vector<Lane>, std::less<>> m_lanes;
+};
+
+}  // namespace copysim::traces

@@ -1,0 +1,101 @@
+#include "traces/trace_reader.h"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <string>
+#include <type_traits>
+
+#include "common/input_error.h"
+
+namespace copysim::traces {
+namespace {
+
+using Json = simdjson::dom::element;
+
+template <class T>
+void get(Json json, std::optional<T>& value);
+template <class T>
+void get(Json json, std::vector<T>& values);
+
+template <class T>
+void get(Json json, T& value) {
+  if constexpr (std::integral<T> || std::same_as<T, std::string_view>) {
+    value = json.get<T>().value();
+  } else if constexpr (NamedEnum<T>) {
+    const std::string_view name = json.get_string().value();
+    const std::optional<T> known = enum_named<T>(name);
+    if (!known) throw InputError(fmt::format("unknown value '{}'", name));
+    value = *known;
+  } else if constexpr (std::is_enum_v<T> || std::same_as<T, Bytes>) {
+    value = T{json.get_uint64().value()};
+  } else if constexpr (std::same_as<T, Time>) {
+    value = Time{json.get_int64().value()};
+  } else {
+    const simdjson::dom::object object = json.get_object().value();
+    T::fields(value, [&](std::string_view key, auto& field) {
+      if (Json found; object[key].get(found) == simdjson::SUCCESS) get(found, field);
+    });
+  }
+}
+
+template <class T>
+void get(Json json, std::optional<T>& value) {
+  get(json, value.emplace());
+}
+
+template <class T>
+void get(Json json, std::vector<T>& values) {
+  const simdjson::dom::array array = json.get_array().value();
+  for (const Json item : array) get(item, values.emplace_back());
+}
+
+template <std::size_t Index = 0>
+std::optional<Event> parse_event(std::string_view type, Json json) {
+  if constexpr (Index == std::variant_size_v<Event>) {
+    return std::nullopt;
+  } else {
+    std::variant_alternative_t<Index, Event> record;
+    if (type != record.type) return parse_event<Index + 1>(type, json);
+    get(json, record);
+    return record;
+  }
+}
+
+void check_header(const std::optional<Event>& event) {
+  const Header* header = event ? std::get_if<Header>(&*event) : nullptr;
+  if (header == nullptr) throw InputError("a trace starts with a header record");
+  if (header->format > format_version) {
+    throw InputError(fmt::format("format {} needs a later release of copysim", header->format));
+  }
+}
+
+}  // namespace
+
+void read_trace(const std::filesystem::path& file,
+                const std::function<void(const Event&)>& consume) {
+  std::ifstream in(file);
+  if (!in) throw InputError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
+
+  simdjson::dom::parser parser;
+  std::string line;
+  bool seen_header = false;
+  for (std::uint64_t line_number = 1; std::getline(in, line); ++line_number) {
+    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    std::optional<Event> event;
+    try {
+      const Json json = parser.parse(line).value();
+      event = parse_event(json["type"].get_string().value(), json);
+      if (!std::exchange(seen_header, true)) check_header(event);
+    } catch (const std::exception& error) {
+      throw InputError(fmt::format("{}:{}: {}", file.string(), line_number, error.what()));
+    }
+    if (event) consume(*event);
+  }
+  if (!seen_header) throw InputError(fmt::format("{} is empty", file.string()));
+}
+
+}  // namespace copysim::traces
