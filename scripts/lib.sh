@@ -1,0 +1,31 @@
+# What the scripts share. Source it from the root of the checkout.
+
+# Installs whichever of these Debian packages are missing.
+install_packages() {
+  local missing=() package
+  for package in "$@"; do
+    dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null |
+      grep -qx installed || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs the packages that one of the lists in this folder names.
+install_list() {
+  local packages
+  mapfile -t packages < <(grep -v -e '^#' -e '^$' "scripts/$1")
+  install_packages "${packages[@]}"
+}
+
+# Configures with the options given, and builds.
+build() {
+  cmake -S . -B build -G Ninja --log-level=WARNING "$@" >/dev/null
+  cmake --build build --parallel "$(nproc)" | tail -n 40 >&2
+}
