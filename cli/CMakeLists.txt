@@ -2,6 +2,7 @@ find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
 
 add_executable(copysim
+  bench_command.cpp
   launch.cpp
   machines_command.cpp
   main.cpp
@@ -12,5 +13,6 @@ copysim_expose_folder(copysim PRIVATE)
 set_target_properties(copysim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_BIN_DIR})
 target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(copysim
-  PRIVATE copysim_machine copysim_traces Boost::headers CLI11::CLI11 Threads::Threads)
-add_dependencies(copysim copysim_preload copysim_hsa_exports copysim_hsa_shim)
+  PRIVATE copysim_bench_options copysim_machine copysim_traces
+          Boost::headers CLI11::CLI11 Threads::Threads)
+add_dependencies(copysim copysim_preload copysim_hsa_exports copysim_hsa_shim copysim-bench)

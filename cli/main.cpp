@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/bench_command.h"
 #include "cli/machines_command.h"
 #include "cli/run_command.h"
 #include "common/run_environment.h"
@@ -22,20 +23,26 @@ void add_machine(CLI::App& command, MachineOptions& machine) {
   add_overrides(command, machine);
 }
 
-CLI::App* add_run(CLI::App& app, RunOptions& options) {
-  CLI::App* run =
-      app.add_subcommand("run", "Run a program on a simulated machine, and profile its copies");
-  add_machine(*run, options.machine);
-  run->add_option("-o,--output", options.output, "Folder for the trace, timeline and summary")
+/// What `run` and `bench` have in common.
+void add_run_options(CLI::App& command, RunOptions& options) {
+  add_machine(command, options.machine);
+  command.add_option("-o,--output", options.output, "Folder for the trace, timeline and summary")
       ->type_name("DIR")
       ->default_str(options.output.string());
-  run->add_option("--runtime", options.runtime, "What answers the program's HSA calls")
+  command.add_option("--runtime", options.runtime, "What answers the program's HSA calls")
       ->check(CLI::IsMember({"shim"}))
       ->capture_default_str();
-  run->add_option("--host-time", options.host_time,
+  command
+      .add_option("--host-time", options.host_time,
                   "Whether the program's own computing takes simulated time")
       ->check(CLI::IsMember({"free", "measured"}))
       ->capture_default_str();
+}
+
+CLI::App* add_run(CLI::App& app, RunOptions& options) {
+  CLI::App* run =
+      app.add_subcommand("run", "Run a program on a simulated machine, and profile its copies");
+  add_run_options(*run, options);
   run->add_option("program", options.command, "The program and its arguments, after --")
       ->required();
   run->positionals_at_end();
@@ -43,6 +50,19 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
       "Exit status: 3 after a fault, hang or unsupported feature; 2 for bad usage or input;\n"
       "otherwise the program's own.");
   return run;
+}
+
+CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
+  CLI::App* command =
+      app.add_subcommand("bench", "Measure a machine's copy paths and the copy engine's modes");
+  add_run_options(*command, options.run);
+  bench::add_options(*command, options.measuring);
+  command->callback(
+      [command, &options] { options.has_repeats = command->count("--repeats") != 0; });
+  command->footer(
+      "The rows go to DIR/bench.csv and DIR/bench.json, unless --csv or --json says otherwise.\n"
+      "Exit status: 3 after wrong data or a finding; 2 for bad input or a failed HSA call.");
+  return command;
 }
 
 int dispatch(int argc, char** argv) {
@@ -53,6 +73,9 @@ int dispatch(int argc, char** argv) {
 
   RunOptions run_options;
   const CLI::App* run = add_run(app, run_options);
+
+  BenchOptions bench_options;
+  const CLI::App* bench = add_bench(app, bench_options);
 
   MachineOptions shown;
   CLI::App* machines =
@@ -66,6 +89,7 @@ int dispatch(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : run_environment::bad_input_status;
   }
   if (*run) return run_command(run_options);
+  if (*bench) return bench_command(bench_options);
   if (*machines) {
     return machines_command(shown, machines->count("machine") != 0 || !shown.overrides.empty());
   }

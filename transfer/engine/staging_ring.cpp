@@ -1,0 +1,87 @@
+#include "engine/staging_ring.h"
+
+#include <cstring>
+
+namespace copysim::transfer {
+namespace {
+
+/// However a copy ends, the caller's memory and the buffers are out of use by then.
+struct Drain {
+  std::span<Dma> copies;
+
+  ~Drain() {
+    for (Dma& copy : copies) copy.wait();
+  }
+};
+
+}  // namespace
+
+StagingRing::StagingRing(hsa_agent_t cpu, const EngineSettings& settings)
+    : m_cpu(cpu),
+      m_buffer_size(settings.buffer_size),
+      m_filling(2 * settings.buffers),
+      m_emptying(2 * settings.buffers) {
+  const hsa_amd_memory_pool_t pool = main_pool(cpu);
+  const std::vector<hsa_agent_t> gpus = all_gpus();
+  while (m_buffers.size() < settings.buffers) {
+    m_buffers.push_back(allocate(pool, m_buffer_size, gpus));
+  }
+}
+
+std::size_t StagingRing::chunks_in(std::size_t size) const {
+  return size / m_buffer_size + (size % m_buffer_size != 0 ? 1 : 0);
+}
+
+StagingRing::Chunk StagingRing::chunk(std::size_t index, std::size_t whole_size) const {
+  const std::size_t offset = index * m_buffer_size;
+  return {m_buffers[index % m_buffers.size()].get(), offset,
+          std::min(m_buffer_size, whole_size - offset)};
+}
+
+void StagingRing::upload(std::byte* device, hsa_agent_t gpu, std::span<const std::byte> host) {
+  const Drain drain{m_emptying};
+  const std::size_t lap = m_buffers.size();
+  for (std::size_t index = 0; index < chunks_in(host.size()); ++index) {
+    const auto [buffer, offset, size] = chunk(index, host.size());
+    if (index >= lap) emptying(index - lap).wait();
+    std::memcpy(buffer, &host[offset], size);
+    emptying(index).submit({device + offset, gpu, buffer, m_cpu, size});
+  }
+}
+
+void StagingRing::download(std::span<std::byte> host, const std::byte* device, hsa_agent_t gpu) {
+  const Drain drain{m_filling};
+  const std::size_t chunks = chunks_in(host.size());
+  std::size_t requested = 0;
+  for (std::size_t index = 0; index < chunks; ++index) {
+    // A buffer is refilled as soon as it is empty, while the CPU empties the others.
+    for (; requested < std::min(chunks, index + m_buffers.size()); ++requested) {
+      const auto [buffer, offset, size] = chunk(requested, host.size());
+      filling(requested).submit({buffer, m_cpu, device + offset, gpu, size});
+    }
+    const auto [buffer, offset, size] = chunk(index, host.size());
+    filling(index).wait();
+    std::memcpy(&host[offset], buffer, size);
+  }
+}
+
+// The GPUs hand each buffer to and fro by signals. The host only keeps their queues a lap ahead.
+void StagingRing::relay(const DmaCopy& between_gpus) {
+  const Drain drain_filling{m_filling};
+  const Drain drain_emptying{m_emptying};
+  const auto& [destination, destination_gpu, source, source_gpu, whole_size] = between_gpus;
+  const std::size_t lap = m_buffers.size();
+  for (std::size_t index = 0; index < chunks_in(whole_size); ++index) {
+    const auto [buffer, offset, size] = chunk(index, whole_size);
+    // That was the last copy to depend on the signals that this chunk sets again.
+    if (index >= 2 * lap) filling(index - lap).wait();
+    filling(index).submit(
+        {buffer, m_cpu, static_cast<const std::byte*>(source) + offset, source_gpu, size},
+        index >= lap ? std::optional{emptying(index - lap).signal()} : std::nullopt);
+    emptying(index).submit(
+        {static_cast<std::byte*>(destination) + offset, destination_gpu, buffer, m_cpu, size},
+        filling(index).signal());
+  }
+}
+
+}  // namespace copysim::transfer
