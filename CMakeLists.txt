@@ -15,6 +15,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 option(COPYSIM_TESTS "Build the tests and benchmarks" ON)
 option(COPYSIM_WERROR "Treat compiler warnings as errors" OFF)
+set(COPYSIM_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
+  "Folder whose upstream/ holds third-party files that copysim can run")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Components)

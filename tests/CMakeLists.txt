@@ -4,8 +4,6 @@ find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-set(COPYSIM_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
-  "Folder whose upstream/ holds third-party programs that some tests run")
 set(COPYSIM_HIP6_PREFIX "" CACHE PATH "An installation of HIP 6.3.3, to test beside the system's HIP")
 option(COPYSIM_REQUIRE_ALL_TESTS "Fail a test that lacks something, instead of skipping it" OFF)
 
@@ -16,6 +14,7 @@ file(MAKE_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
 function(copysim_test_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
+  copysim_expose_folder(${name} PRIVATE)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
@@ -31,4 +30,9 @@ function(copysim_simulated_test name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(unit)
+add_subdirectory(hsa)
+add_subdirectory(hip)
+add_subdirectory(end_to_end)
 add_subdirectory(transfer)
+add_subdirectory(benchmarks)

@@ -10,10 +10,10 @@
 #include "traces/summary.h"
 
 /// Skips the test, or fails it where every test is required, unless `path` exists.
-#define COPYSIM_NEEDS(path, remedy)                              \
-  if (!std::filesystem::exists(path)) {                          \
-    if (COPYSIM_REQUIRE_ALL_TESTS) FAIL() << "needs " << remedy; \
-    GTEST_SKIP() << "needs " << remedy;                          \
+#define COPYSIM_NEEDS(path, remedy)                                \
+  if (!std::filesystem::exists(path)) {                            \
+    if (COPYSIM_REQUIRE_ALL_TESTS) FAIL() << "needs " << (remedy); \
+    GTEST_SKIP() << "needs " << (remedy);                          \
   }
 
 /// Runs the built `copysim` as a user would.

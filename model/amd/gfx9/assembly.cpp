@@ -100,18 +100,44 @@ std::optional<Operand> operand(std::string_view text) {
   if (std::optional<Operand> value = constant(text)) return value;
 
   const bool negated = strip(text, "-") || strip(text, "neg(", ")");
+  const bool sign_extended = strip(text, "sext(", ")");
   const bool absolute = strip(text, "|", "|");
   for (const auto parse : {numbered_register, special_register, constant}) {
     if (std::optional<Operand> result = parse(text)) {
       result->negated = negated;
       result->absolute = absolute;
+      result->field.sign_extended = sign_extended;
       return result;
     }
   }
   return std::nullopt;
 }
 
+/// "BYTE_2", "WORD_1" or "DWORD".
+bool select_field(std::string_view text, Field& field) {
+  if (text == "DWORD") return true;
+  field.bits = strip(text, "BYTE_") ? 8 : 16;
+  strip(text, "WORD_");
+  const std::optional<u8> index = whole_number<u8>(text);
+  field.first_bit = index.value_or(0) * field.bits;
+  return index.has_value();
+}
+
+bool apply_sdwa_modifier(std::string_view text, Instruction& instruction) {
+  auto& operands = instruction.operands;
+  // An instruction that writes a register and a mask lists both before its sources.
+  const std::size_t first_source = operands[1].count == 2 ? 2 : 1;
+  if (strip(text, "src0_sel:")) return select_field(text, operands[first_source].field);
+  if (strip(text, "src1_sel:")) return select_field(text, operands[first_source + 1].field);
+  if (strip(text, "dst_sel:")) return select_field(text, operands[0].field);
+  if (!strip(text, "dst_unused:UNUSED_")) return false;
+  operands[0].field.sign_extended = text == "SEXT";
+  operands[0].field.keeps_the_rest = text == "PRESERVE";
+  return true;
+}
+
 bool apply_modifier(std::string_view text, Instruction& instruction) {
+  if (apply_sdwa_modifier(text, instruction)) return true;
   if (strip(text, "offset:")) {
     const std::optional<i64> offset = integer(text);
     instruction.offset = static_cast<i32>(offset.value_or(0));
@@ -139,7 +165,7 @@ std::string_view next_word(std::string_view& text) {
 
 std::optional<Instruction> parse_instruction(std::string_view text) {
   std::string_view mnemonic = next_word(text);
-  if (!strip(mnemonic, "", "_e32")) strip(mnemonic, "", "_e64");
+  for (const std::string_view encoding : {"_e32", "_e64", "_sdwa"}) strip(mnemonic, "", encoding);
   const auto known = opcodes().find(std::string{mnemonic});
   if (known == opcodes().end()) return std::nullopt;
 

@@ -24,12 +24,23 @@ inline constexpr u16 exec_register = 126;
 inline constexpr u16 scalar_registers = 128;
 inline constexpr u16 vector_registers = 256;
 
+/// The part of a register that an SDWA instruction reads or writes.
+struct Field {
+  u8 first_bit = 0;
+  u8 bits = 32;
+  bool sign_extended = false;
+  bool keeps_the_rest = false;  ///< For a result. Otherwise the other bits are cleared.
+
+  [[nodiscard]] bool is_whole() const { return bits == 32; }
+};
+
 struct Operand {
   enum class Kind : u8 { none, scalar, vector, constant };
 
   Kind kind = Kind::none;
   bool absolute = false;
   bool negated = false;
+  Field field;
   u16 index = 0;
   u16 count = 0;  ///< Of registers.
   // A constant's bits depend on the type that the instruction wants.

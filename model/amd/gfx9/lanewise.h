@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "model/amd/gfx9/bit_math.h"
 #include "model/amd/gfx9/wave.h"
 
 /// Turns a function of one lane's values into an instruction over a whole wave. The function's
@@ -32,6 +33,7 @@ class Source {
         m_words[word] = m_broadcast[word].data();
       }
     }
+    if (!operand.field.is_whole()) select(operand.field);
     constexpr Bits sign = Bits{1} << (8 * sizeof(T) - 1);
     m_keep = operand.absolute ? ~sign : ~Bits{0};
     m_flip = operand.negated ? sign : 0;
@@ -49,6 +51,16 @@ class Source {
 
  private:
   using Bits = std::conditional_t<sizeof(T) == sizeof(u64), u64, u32>;
+
+  void select(Field field) {
+    for (u32 lane = 0; lane < wave_size; ++lane) {
+      const u32 word = m_words[0][lane];
+      m_broadcast[0][lane] = field.sign_extended
+                                 ? bit_field(static_cast<i32>(word), field.first_bit, field.bits)
+                                 : bit_field(word, field.first_bit, field.bits);
+    }
+    m_words[0] = m_broadcast[0].data();
+  }
 
   std::array<const u32*, 2> m_words{};
   std::array<Lanes<u32>, sizeof(T) / sizeof(u32)> m_broadcast;
@@ -84,10 +96,24 @@ inline void store_mask(Wave& wave, const Operand& operand, const Lanes<u8>& flag
   wave.set_scalar(operand, mask & wave.exec());
 }
 
+inline u32 insert(Field field, u32 value, u32 before) {
+  const u32 part = field.sign_extended ? bit_field(static_cast<i32>(value), 0, field.bits)
+                                       : bit_field(value, 0, field.bits);
+  const u32 mask = bit_field(~u32{0}, 0, field.bits) << field.first_bit;
+  return part << field.first_bit | (field.keeps_the_rest ? before & ~mask : 0);
+}
+
 template <class T>
 void store_lanes(Wave& wave, const Operand& operand, const Lanes<T>& values) {
   if constexpr (sizeof(T) == sizeof(u32)) {
-    wave.set_lanes(operand.index, [&](u32 lane) { return std::bit_cast<u32>(values[lane]); });
+    const auto whole = [&](u32 lane) { return std::bit_cast<u32>(values[lane]); };
+    if (operand.field.is_whole()) {
+      wave.set_lanes(operand.index, whole);
+    } else {
+      wave.set_lanes(operand.index, [&](u32 lane) {
+        return insert(operand.field, whole(lane), wave.vectors[operand.index][lane]);
+      });
+    }
   } else {
     for (const u32 word : {0U, 1U}) {
       wave.set_lanes(operand.index + word, [&](u32 lane) {

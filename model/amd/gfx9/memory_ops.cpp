@@ -46,7 +46,9 @@ void for_each_lane(Wave& wave, const Lanes<Address>& addresses, Access access, M
       std::byte* block = wave.memory->touch(wave, addresses[first], Bytes{Size * count}, access);
       for (u32 lane = first; lane < end; ++lane) move(lane, block + (lane - first) * Size);
     } else if (has_stride(addresses, first, end, 0)) {
-      std::byte* shared = wave.memory->touch(wave, addresses[first], Bytes{Size}, access);
+      std::byte* shared = access == Access::read
+                              ? wave.memory->read_cached(addresses[first], Bytes{Size})
+                              : wave.memory->touch(wave, addresses[first], Bytes{Size}, access);
       for (u32 lane = first; lane < end; ++lane) move(lane, shared);
     } else {
       for (u32 lane = first; lane < end; ++lane) {
@@ -74,20 +76,20 @@ void load(Wave& wave, const Instruction& instruction) {
   wave.mark(operands[0], true);
 }
 
-template <class T, std::size_t Words>
+template <class T, std::size_t Words, u32 FirstBit = 0>
 void store(Wave& wave, const Instruction& instruction) {
   const auto& operands = instruction.operands;
   const Lanes<Address> addresses =
       lane_addresses(wave, operands[0], operands[2], instruction.offset);
   const Lanes<u32>* registers = &wave.vectors[operands[1].index];
   if (wave.exec() != 0 && !wave.is_plain(operands[1])) wave.memory->note_computed_store();
-  for_each_lane<sizeof(T) * Words>(wave, addresses, Access::write,
-                                   [registers](u32 lane, std::byte* bytes) {
-                                     for (std::size_t word = 0; word < Words; ++word) {
-                                       const auto value = static_cast<T>(registers[word][lane]);
-                                       std::memcpy(bytes + word * sizeof(T), &value, sizeof(T));
-                                     }
-                                   });
+  for_each_lane<sizeof(T) * Words>(
+      wave, addresses, Access::write, [registers](u32 lane, std::byte* bytes) {
+        for (std::size_t word = 0; word < Words; ++word) {
+          const auto value = static_cast<T>(registers[word][lane] >> FirstBit);
+          std::memcpy(bytes + word * sizeof(T), &value, sizeof(T));
+        }
+      });
 }
 
 void load_scalars(Wave& wave, const Instruction& instruction) {
@@ -117,6 +119,8 @@ void add_memory_opcodes(Opcodes& opcodes) {
   add("load_dwordx4", load<u32, 4>);
   add("store_byte", store<u8, 1>);
   add("store_short", store<u16, 1>);
+  add("store_byte_d16_hi", store<u8, 1, 16>);
+  add("store_short_d16_hi", store<u16, 1, 16>);
   add("store_dword", store<u32, 1>);
   add("store_dwordx2", store<u32, 2>);
   add("store_dwordx3", store<u32, 3>);

@@ -36,7 +36,9 @@ Integer saturate(double value) {
 void move(Wave& wave, const Instruction& instruction) {
   const bool plain = wave.is_plain(instruction.operands[1]);
   const Source<u32> source(wave, instruction.operands[1]);
-  wave.set_lanes(instruction.operands[0].index, [&](u32 lane) { return source[lane]; });
+  Lanes<u32> values;
+  for (u32 lane = 0; lane < wave_size; ++lane) values[lane] = source[lane];
+  store_lanes(wave, instruction.operands[0], values);
   wave.mark(instruction.operands[0], plain);
 }
 
@@ -68,10 +70,25 @@ void read_first_lane(Wave& wave, const Instruction& instruction) {
   wave.mark(instruction.operands[0], plain);
 }
 
+/// Each byte of `selectors` picks a byte of the pair, a sign bit spread out, or a constant.
+u32 permute(u32 high, u32 low, u32 selectors) {
+  const u64 pair = u64{high} << 32 | low;
+  u32 result = 0;
+  for (u32 shift = 0; shift < 32; shift += 8) {
+    const u32 selector = selectors >> shift & 0xFF;
+    u32 byte = selector == 12 ? 0 : 0xFF;
+    if (selector < 8) byte = bit_field(pair, 8 * selector, 8);
+    if (selector >= 8 && selector < 12) byte *= bit_field(pair, 16 * (selector - 8) + 15, 1);
+    result |= byte << shift;
+  }
+  return result;
+}
+
 template <class T, class Compare>
 void add_comparison(Opcodes& opcodes, std::string_view name, std::string_view type) {
-  opcodes[fmt::format("v_cmp_{}_{}", name, type)] =
-      lanewise([](T a, T b) { return Compare{}(a, b); });
+  using Register = std::conditional_t<sizeof(T) < sizeof(u32), u32, T>;
+  opcodes[fmt::format("v_cmp_{}_{}", name, type)] = lanewise(
+      [](Register a, Register b) { return Compare{}(static_cast<T>(a), static_cast<T>(b)); });
   if constexpr (std::is_floating_point_v<T>) {
     opcodes[fmt::format("v_cmp_n{}_{}", name, type)] =
         lanewise([](T a, T b) { return !Compare{}(a, b); });
@@ -154,9 +171,36 @@ void add_bitwise(Opcodes& op) {
   op["v_lshl_add_u32"] = lanewise([](u32 a, u32 count, u32 b) { return shift_left(a, count) + b; });
   op["v_lshl_or_b32"] = lanewise([](u32 a, u32 count, u32 b) { return shift_left(a, count) | b; });
   op["v_add_lshl_u32"] = lanewise([](u32 a, u32 b, u32 count) { return shift_left(a + b, count); });
+  op["v_perm_b32"] = lanewise([](u32 a, u32 b, u32 picks) { return permute(a, b, picks); });
   op["v_alignbit_b32"] = lanewise([](u32 high, u32 low, u32 count) {
     return static_cast<u32>((u64{high} << 32 | low) >> (count & 31));
   });
+}
+
+/// These work on the low halves of their registers, and clear the high half of the result.
+void add_16_bit(Opcodes& op) {
+  op["v_add_u16"] = lanewise([](u32 a, u32 b) { return (a + b) & 0xFFFF; });
+  op["v_sub_u16"] = lanewise([](u32 a, u32 b) { return (a - b) & 0xFFFF; });
+  op["v_subrev_u16"] = lanewise([](u32 a, u32 b) { return (b - a) & 0xFFFF; });
+  op["v_mul_lo_u16"] = lanewise([](u32 a, u32 b) { return a * b & 0xFFFF; });
+  op["v_mad_legacy_u16"] = lanewise([](u32 a, u32 b, u32 c) { return (a * b + c) & 0xFFFF; });
+  op["v_lshlrev_b16"] = lanewise([](u32 count, u32 a) { return a << (count & 15) & 0xFFFF; });
+  op["v_lshrrev_b16"] = lanewise([](u32 count, u32 a) { return (a & 0xFFFF) >> (count & 15); });
+  op["v_ashrrev_i16"] =
+      lanewise([](u32 count, i32 a) { return bit_field(a, 0, 16) >> (count & 15) & 0xFFFF; });
+}
+
+/// With these, and the conversions, compilers divide integers.
+void add_single_precision(Opcodes& op) {
+  op["v_sub_f32"] = lanewise([](float a, float b) { return a - b; });
+  op["v_subrev_f32"] = lanewise([](float a, float b) { return b - a; });
+  op["v_rcp_f32"] = op["v_rcp_iflag_f32"] = lanewise([](float a) { return 1 / a; });
+  op["v_trunc_f32"] = lanewise([](float a) { return std::trunc(a); });
+  op["v_mad_f32"] = op["v_mac_f32"] = op["v_madmk_f32"] = op["v_madak_f32"] =
+      lanewise([](float a, float b, float c) { return a * b + c; });
+  op["v_cvt_f32_f64"] = lanewise([](double a) { return static_cast<float>(a); });
+  op["v_cvt_f64_f32"] = lanewise([](float a) { return double{a}; });
+  op["v_cvt_f32_ubyte0"] = lanewise([](u32 a) { return static_cast<float>(a & 0xFF); });
 }
 
 template <class T>
@@ -175,6 +219,8 @@ void add_floating_point(Opcodes& opcodes, std::string_view type) {
 }  // namespace
 
 void add_vector_opcodes(Opcodes& opcodes) {
+  add_comparisons<u16>(opcodes, "u16");
+  add_comparisons<i16>(opcodes, "i16");
   add_comparisons<u32>(opcodes, "u32");
   add_comparisons<i32>(opcodes, "i32");
   add_comparisons<u64>(opcodes, "u64");
@@ -183,12 +229,10 @@ void add_vector_opcodes(Opcodes& opcodes) {
   add_signed_or_unsigned<i32>(opcodes, "i32");
   add_arithmetic(opcodes);
   add_bitwise(opcodes);
+  add_16_bit(opcodes);
   add_floating_point<float>(opcodes, "f32");
   add_floating_point<double>(opcodes, "f64");
-  opcodes["v_sub_f32"] = lanewise([](float a, float b) { return a - b; });
-  opcodes["v_subrev_f32"] = lanewise([](float a, float b) { return b - a; });
-  opcodes["v_cvt_f32_f64"] = lanewise([](double a) { return static_cast<float>(a); });
-  opcodes["v_cvt_f64_f32"] = lanewise([](float a) { return double{a}; });
+  add_single_precision(opcodes);
 }
 
 }  // namespace copysim::model::gfx9

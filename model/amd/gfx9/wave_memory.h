@@ -26,8 +26,8 @@ class WaveMemory {
     return window.allocation->data_at(address);
   }
 
-  /// A read through the scalar cache, which serves nearly all of them and so costs no traffic.
-  const std::byte* read_cached(Address address, Bytes size) {
+  /// A read of one value for the whole wave. Caches serve nearly all of these, so it is free.
+  std::byte* read_cached(Address address, Bytes size) {
     return window_for(address, size, Access::read).allocation->data_at(address);
   }
 

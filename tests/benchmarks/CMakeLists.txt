@@ -1,0 +1,3 @@
+add_executable(copy_benchmark copy_benchmark.cpp)
+target_link_libraries(copy_benchmark PRIVATE copysim_test_hsa benchmark::benchmark_main)
+set_target_properties(copy_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})

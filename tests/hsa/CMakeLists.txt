@@ -1,0 +1,34 @@
+# Programs that use only public HSA. They link to the system's ROCr, as users' programs do.
+copysim_component(copysim_test_hsa STATIC hsa_machine.cpp)
+target_link_libraries(copysim_test_hsa PUBLIC hsa_headers ${HSA_LIBRARY} Threads::Threads)
+
+foreach(gpu gfx906 gfx90a)
+  copysim_code_object(${COPYSIM_TEST_PROGRAMS}/kernels_${gpu}.hsaco
+                      ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cl ${gpu})
+  list(APPEND code_objects ${COPYSIM_TEST_PROGRAMS}/kernels_${gpu}.hsaco)
+endforeach()
+add_custom_target(test_kernels DEPENDS ${code_objects})
+add_dependencies(copysim_test_hsa test_kernels)
+target_compile_definitions(copysim_test_hsa PRIVATE COPYSIM_TEST_PROGRAMS="${COPYSIM_TEST_PROGRAMS}")
+
+add_executable(hsa_tests
+  copy_test.cpp memory_test.cpp queue_test.cpp signal_test.cpp threads_test.cpp timing_test.cpp)
+target_link_libraries(hsa_tests PRIVATE copysim_test_hsa GTest::gtest_main rapidcheck)
+add_executable(hsa_scenarios scenarios.cpp)
+target_link_libraries(hsa_scenarios PRIVATE copysim_test_hsa)
+set_target_properties(hsa_tests hsa_scenarios
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
+
+function(hsa_test name filter)
+  copysim_simulated_test(hsa.${name} PROGRAM $<TARGET_FILE:hsa_tests> --gtest_filter=${filter} ${ARGN})
+endfunction()
+
+foreach(suite Copy Memory Queue Signal Threads Timing)
+  hsa_test(${suite} ${suite}.*)
+endforeach()
+hsa_test(Copy.blit Copy.* ENVIRONMENT HSA_ENABLE_SDMA=0)
+hsa_test(Copy.small_bar Copy.* OPTIONS --set gpu.large_bar=false --set xgmi.links=[[0,1,1]])
+hsa_test(Queue.gfx90a Queue.* OPTIONS --set gpu.target=gfx90a)
+foreach(gpu gfx900 gfx908 gfx90a)
+  hsa_test(Copy.blit.${gpu} Copy.* ENVIRONMENT HSA_ENABLE_SDMA=0 OPTIONS --set gpu.target=${gpu})
+endforeach()

@@ -1,0 +1,197 @@
+// Small programs, many of them wrong on purpose, whose runs the end-to-end tests inspect.
+// The argument chooses one.
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <thread>
+
+#include "tests/hsa/hsa_machine.h"
+
+namespace copysim::testing {
+namespace {
+
+using Grant = Buffer::Grant;
+
+void copy_and_wait(const Buffer& to, const Buffer& from) {
+  const Signal done;
+  start_copy(to, from, done);
+  done.wait();
+}
+
+void upload_from(const void* source, std::size_t size) {
+  const Buffer device(gpu(), size);
+  const Signal done;
+  check(hsa_amd_memory_async_copy(device.at(), gpu().agent, source, cpu().agent, size, 0, nullptr,
+                                  done));
+  done.wait();
+}
+
+void upload() { upload_from(Buffer(cpu(), mib).at(), mib); }
+
+void every_route() {
+  const Buffer host(cpu(), 64 * mib);
+  const Buffer first(gpu(0), 64 * mib);
+  const Buffer second(gpu(1), 64 * mib);
+  copy_and_wait(first, host);
+  copy_and_wait(second, first);
+  copy_and_wait(host, second);
+  copy_and_wait(Buffer(gpu(), mib - 1), Buffer(gpu(), mib - 1));
+  copy_and_wait(Buffer(gpu(), mib), Buffer(gpu(), mib));
+}
+
+/// Two uploads on one engine, and a download that depends on the second.
+void chain() {
+  const Buffer host(cpu(), mib);
+  const Buffer device(gpu(), mib);
+  const Signal first;
+  const Signal second;
+  const Signal third;
+  start_copy(device, host, first);
+  start_copy(device, host, second);
+  start_copy(host, device, third, {second});
+  third.wait();
+}
+
+/// Engines are chosen by the caller in ROCr 6, which the system's headers may not know of.
+void chosen_engine() {
+  using Status = hsa_status_t(hsa_agent_t, hsa_agent_t, std::uint32_t*);
+  using Copy = hsa_status_t(void*, hsa_agent_t, const void*, hsa_agent_t, std::size_t,
+                            std::uint32_t, const hsa_signal_t*, hsa_signal_t, std::uint32_t, bool);
+  auto* status =
+      reinterpret_cast<Status*>(dlsym(RTLD_DEFAULT, "hsa_amd_memory_copy_engine_status"));
+  auto* copy = reinterpret_cast<Copy*>(dlsym(RTLD_DEFAULT, "hsa_amd_memory_async_copy_on_engine"));
+  const Buffer host(cpu(), mib);
+  const Buffer device(gpu(), mib);
+  const Signal done;
+  check(copy(device.at(), gpu().agent, host.at(), cpu().agent, mib, 0, nullptr, done, 2, false));
+  std::uint32_t free_engines = 0;
+  check(status(gpu().agent, cpu().agent, &free_engines));
+  std::printf("%u\n", free_engines);
+  done.wait();
+}
+
+void threads() {
+  const auto work = [](std::size_t index) {
+    const Buffer host(cpu(), mib);
+    const Buffer device(gpu(index % 2), mib);
+    for (int round = 0; round < 20; ++round) copy_and_wait(device, host);
+  };
+  HsaMachine::get();
+  std::vector<std::jthread> workers;
+  for (std::size_t index = 0; index < 4; ++index) workers.emplace_back(work, index);
+}
+
+void unmapped_under_lock() {
+  HsaMachine::get();
+  void* pages = mmap(nullptr, mib, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* alias = nullptr;
+  check(hsa_amd_memory_lock(pages, mib, nullptr, 0, &alias));
+  mprotect(pages, mib, PROT_NONE);
+  upload_from(alias, mib);
+}
+
+void run_kernel(const std::string& name, void* argument) {
+  Queue queue;
+  const Signal done;
+  auto packet = queue.dispatch(name, std::pair{argument, argument});
+  packet.completion_signal = done;
+  queue.submit(packet);
+  done.wait();
+}
+
+void agent_dispatch() {
+  Queue queue;
+  const Signal done;
+  queue.submit(hsa_agent_dispatch_packet_t{.header = HSA_PACKET_TYPE_AGENT_DISPATCH});
+  done.wait();
+}
+
+void stuck_copy() {
+  const Buffer host(cpu(), kib);
+  const Buffer device(gpu(), kib);
+  const Signal gate;
+  const Signal done;
+  start_copy(device, host, done, {gate});
+  done.wait();
+}
+
+void poll_for(std::chrono::seconds patience, std::uint64_t timeout) {
+  const Signal signal;
+  const auto start = Clock::now();
+  while (hsa_signal_wait_relaxed(signal, HSA_SIGNAL_CONDITION_EQ, 0, timeout,
+                                 HSA_WAIT_STATE_ACTIVE) != 0 &&
+         Clock::now() - start < patience) {
+  }
+}
+
+void forked() {
+  upload();
+  if (fork() == 0) std::exit(0);
+  wait(nullptr);
+  upload();
+}
+
+void restarted() {
+  for (int round = 0; round < 3; ++round) {
+    check(hsa_init());
+    check(hsa_shut_down());
+  }
+  if (hsa_shut_down() != HSA_STATUS_ERROR_NOT_INITIALIZED) std::exit(1);
+  upload();
+}
+
+const std::map<std::string_view, void (*)()> scenarios{
+    {"upload", upload},
+    {"every-route", every_route},
+    {"chain", chain},
+    {"chosen-engine", chosen_engine},
+    {"threads", threads},
+    {"forked", forked},
+    {"restarted", restarted},
+    {"granted-peer", [] { copy_and_wait(Buffer(gpu(1), mib), Buffer(gpu(0), mib)); }},
+    {"ungranted-peer",
+     [] { copy_and_wait(Buffer(gpu(1), mib, Grant::none), Buffer(gpu(0), mib)); }},
+    {"pageable-source", [] { upload_from(Data(mib).data(), mib); }},
+    {"overrun", [] { upload_from(Buffer(cpu(), 4 * kib).at(), 8 * kib); }},
+    {"freed-source", [] { upload_from([] { return Buffer(cpu(), mib).at(); }(), mib); }},
+    {"unmapped-under-lock", unmapped_under_lock},
+    {"kernel-null-pointer", [] { run_kernel("await_flag", nullptr); }},
+    {"cpu-load",
+     [] {
+       std::printf("%d\n", *static_cast<volatile std::uint8_t*>(Buffer(gpu(), 4 * kib).at(8)));
+     }},
+    {"cpu-memcpy",
+     [] {
+       void* (*volatile copy)(void*, const void*, std::size_t) = std::memcpy;
+       copy(Buffer(gpu(), 4 * kib).at(), Data(kib).data(), kib);
+     }},
+    {"image-instruction", [] { run_kernel("sample_image_hardware", Buffer(gpu(), kib).at()); }},
+    {"agent-dispatch", agent_dispatch},
+    {"ipc",
+     [] {
+       hsa_amd_ipc_memory_t handle{};
+       std::printf("%d\n", hsa_amd_ipc_memory_create(Buffer(gpu(), kib).at(), kib, &handle) != 0);
+     }},
+    {"stuck-copy", stuck_copy},
+    {"endless-loads",
+     [] {
+       for (const Signal signal; signal.value() != 0;) {
+       }
+     }},
+    {"endless-timed-waits", [] { poll_for(std::chrono::hours{1000}, 10'000); }},
+    {"patient-timed-waits", [] { poll_for(std::chrono::minutes{10}, 10'000); }},
+    {"crash", [] { upload(), std::raise(SIGSEGV); }},
+    {"killed", [] { upload(), std::raise(SIGKILL); }},
+};
+
+}  // namespace
+}  // namespace copysim::testing
+
+int main(int /*argc*/, char** argv) { copysim::testing::scenarios.at(argv[1])(); }
