@@ -178,7 +178,7 @@ void print_costs(const Measurements& rows) {
     }
   }
   engines.print("One copy by DMA and by blit kernel, from call to completion, Time(us)");
-  queues.print("Submitting and queueing, Time(us)");
+  queues.print("Submission alone, and several copies together, Time(us)");
   cpu.print("CPU copies, BW(GB/s)");
   pinning.print("Pinning, Time(us)");
 }

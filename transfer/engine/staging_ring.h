@@ -14,14 +14,21 @@ class StagingRing {
   void relay(const DmaCopy& between_gpus);
 
  private:
+  struct Split {
+    std::size_t size;
+    std::size_t chunk_size;
+
+    [[nodiscard]] std::size_t chunks() const;
+  };
+
   struct Chunk {
     std::byte* buffer;
     std::size_t offset;
     std::size_t size;
   };
 
-  [[nodiscard]] std::size_t chunks_in(std::size_t size) const;
-  [[nodiscard]] Chunk chunk(std::size_t index, std::size_t whole_size) const;
+  [[nodiscard]] Split split_for_relay(std::size_t size) const;
+  [[nodiscard]] Chunk chunk(std::size_t index, const Split& split) const;
   Dma& filling(std::size_t index) { return m_filling[index % m_filling.size()]; }
   Dma& emptying(std::size_t index) { return m_emptying[index % m_emptying.size()]; }
 
