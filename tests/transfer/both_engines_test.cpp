@@ -121,10 +121,9 @@ TEST_P(EachEngine, RanksTheModesAsHardwareDoes) {
 INSTANTIATE_TEST_SUITE_P(Transfer, EachEngine, ::testing::Values("copysim", "hcc"),
                          [](const auto& each) { return each.param; });
 
-TEST(BothEngines, OursKeepsUpAndWinsLargeStagedDownloadsAndPeerCopies) {
-  NEEDS_HCC();
-  const Bench run("engine --engine copysim,hcc --sizes 1,1K,64K,256K,1M,4M,16M");
+void expect_ours_to_keep_up(const Bench& run) {
   ASSERT_EQ(run.status, 0) << run.err;
+  ASSERT_FALSE(run.rows.empty());
   for (const Row& hcc : run.rows) {
     if (hcc.at("engine") != "hcc") continue;
     const std::string& operation = hcc.at("operation");
@@ -134,10 +133,22 @@ TEST(BothEngines, OursKeepsUpAndWinsLargeStagedDownloadsAndPeerCopies) {
         run.us(operation, size, {{"engine", "copysim"}, {"buffers", hcc.at("buffers")}});
     EXPECT_LE(ours, std::max(theirs * 1.02, theirs + 1)) << operation << ' ' << size;
   }
+}
+
+TEST(BothEngines, OursKeepsUpAndWinsLargeStagedDownloadsAndPeerCopies) {
+  NEEDS_HCC();
+  const Bench run("engine --engine copysim,hcc --sizes 1,1K,64K,256K,1M,4M,16M");
+  expect_ours_to_keep_up(run);
   for (const char* operation : {"staged_d2h", "staged_p2p"}) {
     EXPECT_LT(run.us(operation, 16 * mib, {{"engine", "copysim"}, {"buffers", "2"}}),
               0.95 * run.us(operation, 16 * mib, {{"engine", "hcc"}, {"buffers", "2"}}));
   }
+}
+
+TEST(BothEngines, OursKeepsUpWhenTheLastChunkIsShort) {
+  NEEDS_HCC();
+  expect_ours_to_keep_up(
+      Bench("engine --engine copysim,hcc --modes staged --buffer-sizes 1M --sizes 1025K,1300K"));
 }
 
 }  // namespace

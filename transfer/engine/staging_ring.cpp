@@ -6,6 +6,9 @@
 namespace copysim::transfer {
 namespace {
 
+/// ROCr gives a copy within one agent to a blit kernel from this size up.
+constexpr std::size_t blit_size = std::size_t{1} << 20;
+
 /// However a copy ends, the caller's memory and the buffers are out of use by then.
 struct Drain {
   std::span<Dma> copies;
@@ -59,7 +62,10 @@ void StagingRing::upload(std::byte* device, hsa_agent_t gpu, std::span<const std
     const auto [buffer, offset, size] = chunk(index, split);
     if (index >= lap) emptying(index - lap).wait();
     std::memcpy(buffer, &host[offset], size);
-    emptying(index).submit({device + offset, gpu, buffer, m_cpu, size});
+    // A short tail would wait behind the chunk before it. With the GPU named as both agents, ROCr
+    // gives it to the other DMA engine.
+    const bool is_short_tail = lap > 1 && index > 0 && size < std::min(m_buffer_size, blit_size);
+    emptying(index).submit({device + offset, gpu, buffer, is_short_tail ? gpu : m_cpu, size});
   }
 }
 
