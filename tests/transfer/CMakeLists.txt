@@ -25,6 +25,10 @@ target_compile_definitions(bench_tests PRIVATE
   COPYSIM_HCC_MODULE="${COPYSIM_LIB_DIR}/libcopysim_hcc.so")
 add_dependencies(bench_tests transfer_faults_module)
 
+# Only standalone.sh builds this. The target tells the linter how.
+add_library(transfer_consumer OBJECT EXCLUDE_FROM_ALL consumer/round_trip.cpp)
+target_link_libraries(transfer_consumer PRIVATE copysim::copy_engine)
+
 add_test(NAME transfer.standalone
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/standalone.sh $<TARGET_FILE:copysim>)
 set_tests_properties(transfer.standalone PROPERTIES TIMEOUT 300 PROCESSORS 2)

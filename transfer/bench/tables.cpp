@@ -80,7 +80,7 @@ class SizeTable {
 };
 
 std::string mode_label(const Measurement& row) {
-  const std::string mode = name_of(row.engine->mode);
+  std::string mode = name_of(row.engine->mode);
   if (row.buffers == 0) return mode;
   std::string size = size_label(row.chunk_bytes);
   std::erase(size, ' ');
