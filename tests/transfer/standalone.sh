@@ -9,8 +9,9 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 cp -r "$here/../../transfer" source
-# No optimisation, which builds in half the time.
-cmake -S source -B build -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX="$scratch/prefix"
+# Few, unoptimised compilations keep this quick.
+cmake -S source -B build -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
+  -DCMAKE_INSTALL_PREFIX="$scratch/prefix"
 cmake --build build --parallel 2
 cmake --install build
 if { cat build/CMakeCache.txt; readelf -d prefix/bin/copysim-bench; } |

@@ -45,7 +45,7 @@ Buffer Rig::allocate(const Device& owner, std::size_t size, const Device& user) 
   try {
     return {transfer::allocate(pool, size, users), &owner};
   } catch (const transfer::HsaError& error) {
-    throw std::runtime_error(fmt::format("{} bytes on device {}: {} Try a lower --max-size.", size,
+    throw std::runtime_error(fmt::format("{} bytes on device {} (--max-size lowers this): {}", size,
                                          owner.index, error.what()));
   }
 }
