@@ -11,8 +11,9 @@ add_executable(copysim
   supervisor.cpp)
 copysim_expose_folder(copysim PRIVATE)
 set_target_properties(copysim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_BIN_DIR})
-target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}"
+  COPYSIM_PASSTHROUGH=$<BOOL:${COPYSIM_PASSTHROUGH}>)
 target_link_libraries(copysim
   PRIVATE copysim_bench_options copysim_machine copysim_traces
           Boost::headers CLI11::CLI11 Threads::Threads)
-add_dependencies(copysim copysim_preload copysim_hsa_exports copysim_hsa_shim copysim-bench)
+add_dependencies(copysim copysim_hsa_exports copysim-bench)

@@ -29,6 +29,26 @@ void prepend(std::string& list, const std::string& item) {
   list = list.empty() ? item : item + ':' + list;
 }
 
+/// Preloading beats a program's own RPATH.
+void preload(Variables& variables, const std::string& name) {
+  const fs::path file = library_directory() / name;
+  if (!fs::exists(file)) throw InputError(fmt::format("{} is missing", file.string()));
+  // LD_PRELOAD splits at spaces, so a folder that has one is left to the search path.
+  const bool has_space = file.string().find(' ') != std::string::npos;
+  prepend(variables["LD_PRELOAD"], has_space ? name : file.string());
+}
+
+void add_simulation(Variables& variables, const RunOptions& options) {
+  preload(variables, "libcopysim_preload.so");
+  if (options.runtime == "rocr") preload(variables, "libcopysim_driver_hooks.so");
+  variables[run_environment::simulated_back_end] =
+      fmt::format("libcopysim_hsa_{}.so", options.runtime);
+  variables.erase(run_environment::measured_host_time);
+  if (options.host_time == "measured") variables[run_environment::measured_host_time] = "1";
+  // A thread that spins while it waits for another only holds that other up.
+  variables.try_emplace("OMP_WAIT_POLICY", "passive");
+}
+
 }  // namespace
 
 fs::path library_directory() {
@@ -38,23 +58,15 @@ fs::path library_directory() {
 std::vector<std::string> program_environment(const RunOptions& options,
                                              const fs::path& work_directory) {
   Variables variables = inherited_variables();
-  const fs::path libraries = library_directory();
-  // Preloading beats a program's own RPATH. LD_PRELOAD splits at spaces, so a folder that has one
-  // is left to the search path.
-  const bool has_space = libraries.string().find(' ') != std::string::npos;
-  for (const char* name : {"libhsa-runtime64.so.1", "libcopysim_preload.so"}) {
-    if (!fs::exists(libraries / name)) {
-      throw InputError(fmt::format("{} is missing", (libraries / name).string()));
-    }
-    prepend(variables["LD_PRELOAD"], has_space ? name : (libraries / name).string());
+  prepend(variables["LD_LIBRARY_PATH"], library_directory().string());
+  preload(variables, "libhsa-runtime64.so.1");
+  if (options.uses_real_devices()) {
+    variables[run_environment::device_work_directory] = work_directory.string();
+  } else {
+    variables.erase(run_environment::device_work_directory);
+    variables[run_environment::work_directory] = work_directory.string();
+    add_simulation(variables, options);
   }
-  prepend(variables["LD_LIBRARY_PATH"], libraries.string());
-
-  variables[run_environment::work_directory] = work_directory.string();
-  variables.erase(run_environment::measured_host_time);
-  if (options.host_time == "measured") variables[run_environment::measured_host_time] = "1";
-  // A thread that spins while it waits for another only holds that other up.
-  variables.try_emplace("OMP_WAIT_POLICY", "passive");
 
   std::vector<std::string> environment;
   for (const auto& [name, value] : variables)

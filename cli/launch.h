@@ -11,7 +11,7 @@ namespace copysim::cli {
 /// Where copysim's libraries are, found from where the command itself is.
 std::filesystem::path library_directory();
 
-/// This process's environment, with what puts a program on the simulated machine.
+/// This process's environment, with what puts copysim between a program and its GPUs.
 std::vector<std::string> program_environment(const RunOptions& options,
                                              const std::filesystem::path& work_directory);
 

@@ -29,8 +29,10 @@ void add_run_options(CLI::App& command, RunOptions& options) {
   command.add_option("-o,--output", options.output, "Folder for the trace, timeline and summary")
       ->type_name("DIR")
       ->default_str(options.output.string());
-  command.add_option("--runtime", options.runtime, "What answers the program's HSA calls")
-      ->check(CLI::IsMember({"shim"}))
+  command
+      .add_option("--runtime", options.runtime,
+                  "What answers HSA calls: our runtime, real ROCr on the model, or real GPUs")
+      ->check(CLI::IsMember({"shim", "rocr", "device"}))
       ->capture_default_str();
   command
       .add_option("--host-time", options.host_time,

@@ -1,23 +1,52 @@
 #include "cli/run_command.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstring>
+#include <optional>
 
 #include "cli/launch.h"
 #include "cli/run_files.h"
 #include "cli/supervisor.h"
+#include "common/input_error.h"
 #include "common/run_environment.h"
 
 namespace copysim::cli {
 
+namespace {
+
+void check_for_real_devices(const RunOptions& options) {
+  if (options.machine.name != machine::default_preset || !options.machine.overrides.empty()) {
+    throw InputError("-m and --set describe a simulated machine, and --runtime device has none");
+  }
+  const int driver = open("/dev/kfd", O_RDWR | O_CLOEXEC);
+  if (driver < 0) {
+    throw InputError(fmt::format("--runtime device needs an AMD GPU and its driver: /dev/kfd: {}",
+                                 std::strerror(errno)));
+  }
+  close(driver);
+}
+
+}  // namespace
+
 int run_command(const RunOptions& options) {
-  const machine::Machine machine = options.machine.load();
-  const RunFiles files(options.output, machine::to_toml(machine));
+  std::optional<machine::Machine> machine;
+  if (options.uses_real_devices()) {
+    check_for_real_devices(options);
+  } else if (COPYSIM_PASSTHROUGH) {
+    throw InputError(
+        "this copysim was built with COPYSIM_PASSTHROUGH, and has only --runtime device");
+  } else {
+    machine = options.machine.load();
+  }
+
+  const RunFiles files(options.output, machine ? machine::to_toml(*machine) : "");
   const Ending ending =
       supervise(options.command, program_environment(options, files.work_directory()));
-  const traces::Summary summary =
-      files.collect({.machine = machine.name, .runtime = options.runtime});
+  const traces::Summary summary = files.collect(
+      {.machine = machine ? machine->name : options.runtime, .runtime = options.runtime});
 
   if (ending.signal != 0) {
     fmt::print(stderr, "copysim: {} was ended by signal {} ({})\n", options.command.front(),

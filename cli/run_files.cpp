@@ -78,7 +78,11 @@ traces::Summary RunFiles::collect(const traces::Header& header) const {
 
   trace.publish();
   timeline_file.publish();
-  write_file(m_output / run_environment::machine_file, m_machine_file);
+  if (m_machine_file.empty()) {
+    fs::remove(m_output / run_environment::machine_file);  // An earlier run's would mislead.
+  } else {
+    write_file(m_output / run_environment::machine_file, m_machine_file);
+  }
   write_file(m_output / "summary.json", to_json(builder.summary()));
   return builder.summary();
 }

@@ -10,7 +10,8 @@ namespace copysim::cli {
 /// The files of one run: a temporary folder that its processes write to, and the results.
 class RunFiles {
  public:
-  /// Throws InputError at once if the results could not be written.
+  /// `machine_file` is empty for real devices. Throws InputError at once if the results could not
+  /// be written.
   RunFiles(std::filesystem::path output, std::string machine_file);
   ~RunFiles();
   RunFiles(const RunFiles&) = delete;

@@ -1,7 +1,9 @@
 set(COPYSIM_GPU_TARGETS gfx900 gfx906 gfx908 gfx90a)
 
-find_path(HSA_INCLUDE_DIR hsa/hsa_ext_amd.h HINTS ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)
-find_library(HSA_LIBRARY hsa-runtime64 HINTS ENV ROCM_PATH PATH_SUFFIXES lib REQUIRED)
+find_path(HSA_INCLUDE_DIR hsa/hsa_ext_amd.h HINTS ${ROCM_PATH} ENV ROCM_PATH PATHS /opt/rocm
+          PATH_SUFFIXES include REQUIRED)
+find_library(HSA_LIBRARY hsa-runtime64 HINTS ${ROCM_PATH} ENV ROCM_PATH PATHS /opt/rocm
+             PATH_SUFFIXES lib REQUIRED)
 add_library(hsa_headers INTERFACE)
 target_include_directories(hsa_headers SYSTEM INTERFACE ${HSA_INCLUDE_DIR})
 target_compile_definitions(hsa_headers INTERFACE HSA_DEPRECATED=)

@@ -3,25 +3,38 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <cstddef>
 
 namespace copysim {
 
-/// Looks a symbol up on first use, since hooks are called before any constructor has run.
-template <class Function>
-Function* next_symbol(std::atomic<void*>& cache, const char* name) {
-  void* address = cache.load(std::memory_order_relaxed);
-  if (address == nullptr) {
-    address = dlsym(RTLD_NEXT, name);
-    cache.store(address, std::memory_order_relaxed);
+template <std::size_t Size>
+struct SymbolName {
+  constexpr SymbolName(const char (&name)[Size]) {
+    for (std::size_t index = 0; index < Size; ++index) text[index] = name[index];
   }
-  return reinterpret_cast<Function*>(address);
-}
+  char text[Size]{};
+};
+
+/// Looks a symbol up on first use, since hooks can be called before any constructor has run.
+/// Otherwise it does so at load, since a later `dlsym` would wipe out the program's `dlerror`.
+template <SymbolName Name>
+class __attribute__((visibility("hidden"))) NextSymbol {
+ public:
+  static void* address() {
+    static_cast<void>(looked_up_at_load);
+    void* found = cache.load(std::memory_order_relaxed);
+    if (found == nullptr)
+      cache.store(found = dlsym(RTLD_NEXT, Name.text), std::memory_order_relaxed);
+    return found;
+  }
+
+ private:
+  static constinit inline std::atomic<void*> cache = nullptr;
+  static inline const bool looked_up_at_load = address() != nullptr;
+};
 
 }  // namespace copysim
 
 /// The definition of `function` that the caller's library hides.
-#define COPYSIM_NEXT(function)                                             \
-  ([] {                                                                    \
-    static constinit std::atomic<void*> cache = nullptr;                   \
-    return ::copysim::next_symbol<decltype(::function)>(cache, #function); \
-  }())
+#define COPYSIM_NEXT(function) \
+  reinterpret_cast<decltype(&::function)>(::copysim::NextSymbol<#function>::address())

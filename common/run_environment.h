@@ -5,6 +5,12 @@ namespace copysim::run_environment {
 
 /// Names the folder that holds the machine file and receives one trace for each process.
 inline constexpr const char* work_directory = "COPYSIM_WORK_DIR";
+/// Takes the place of that in a run on real devices, which can itself be inside a simulated run.
+inline constexpr const char* device_work_directory = "COPYSIM_DEVICE_WORK_DIR";
+/// Names the library that answers HSA calls on the simulated machine.
+inline constexpr const char* simulated_back_end = "COPYSIM_BACK_END";
+/// Users set this to choose the real ROCr themselves.
+inline constexpr const char* real_runtime = "COPYSIM_ROCR";
 /// Set when the program's own computing is to cost simulated time.
 inline constexpr const char* measured_host_time = "COPYSIM_MEASURED_HOST_TIME";
 

@@ -56,6 +56,10 @@ void Platform::attach_sdma_ring(NodeId gpu, std::uint32_t engine, const SdmaRing
   m_modules->gpus.at(gpu).engines.at(engine).attach(ring);
 }
 
+void Platform::detach_sdma_ring(NodeId gpu, std::uint32_t engine) {
+  m_modules->gpus.at(gpu).engines.at(engine).detach();
+}
+
 void Platform::ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer) {
   m_modules->gpus.at(gpu).engines.at(engine).ring_doorbell(write_pointer);
 }

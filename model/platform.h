@@ -19,6 +19,7 @@ class Platform : public Context {
   Platform& operator=(const Platform&) = delete;
 
   void attach_sdma_ring(NodeId gpu, std::uint32_t engine, const SdmaRing& ring);
+  void detach_sdma_ring(NodeId gpu, std::uint32_t engine);
   void ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer);
 
   /// `descriptor` is the address of an `amd_queue_t`.

@@ -25,6 +25,11 @@ void Unit::after(Time delay, Action action) {
   m_context.clock.notify_at(m_due, due);
 }
 
+void Unit::cancel_all() {
+  m_agenda.clear();
+  for (const auto& transaction : m_transactions) transaction->done = [] {};
+}
+
 void Unit::keep_appointments() {
   try {
     while (!m_agenda.empty() && m_agenda.back().due <= now()) {

@@ -29,6 +29,8 @@ class Unit : public sc_core::sc_module {
   void after(Time delay, Action action);
   /// Runs `done` a further `latency` after the fabric has carried `load`.
   void carry(Load load, Time latency, Action done);
+  /// No action that is pending will run. Loads in the fabric still take their time.
+  void cancel_all();
 
   [[nodiscard]] Time now() const { return m_context.clock.now(); }
 

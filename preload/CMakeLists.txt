@@ -1,6 +1,7 @@
 # In every process of a run. It does nothing until a simulator is attached.
 copysim_component(copysim_preload SHARED
   hooks/clock_hooks.cpp
+  hooks/driver_presence.cpp
   hooks/memory_hooks.cpp
   hooks/simulator.cpp
   hooks/sync_hooks.cpp

@@ -111,14 +111,16 @@ bool ProgramHooks::may_cost(const void* destination, const void* source, std::si
 
 void ProgramHooks::charge_copy(void* destination, const void* source, std::size_t size) {
   model::AddressSpace& memory = m_platform.memory;
-  const auto is_visible_to_gpus = [&](const void* pointer) {
+  const bool costs_in_host_memory = size >= shortest_host_copy && source != nullptr;
+  const auto costs = [&](const void* pointer) {
     const Address address = address_of(pointer);
-    if (const model::Allocation* allocation = memory.find(address)) {
-      return allocation->kind != model::MemoryKind::runtime;
-    }
-    return memory.is_hidden_from_cpu(address) || memory.find_lock(address) != nullptr;
+    if (memory.is_hidden_from_cpu(address)) return true;
+    const model::Allocation* allocation = memory.find(address);
+    if (allocation == nullptr) return costs_in_host_memory && memory.find_lock(address) != nullptr;
+    return allocation->kind == model::MemoryKind::device ||
+           (allocation->kind == model::MemoryKind::pinned && costs_in_host_memory);
   };
-  if (!is_visible_to_gpus(destination) && !is_visible_to_gpus(source)) return;
+  if (!costs(destination) && !costs(source)) return;
   spend_on({.destination = address_of(destination),
             .source = source == nullptr ? std::nullopt : std::optional{address_of(source)},
             .size = Bytes{size}});

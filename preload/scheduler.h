@@ -44,6 +44,7 @@ class Scheduler {
 
   [[nodiscard]] Time now() const { return m_context.clock.now(); }
   traces::ThreadId thread_id();
+  static void set_role(Role role) { self().role = role; }
 
   /// The calling thread is busy for that long.
   void spend(Time duration);

@@ -16,9 +16,11 @@ Handler* handler = nullptr;
 void on_segfault(int signal, siginfo_t* info, void* context) {
   model::AddressSpace& memory = handler->memory;
   const Address address = address_of(info->si_addr);
-  if (memory.is_hidden_from_cpu(address)) {
+  if (memory.may_be_device(address)) {
     const Turn turn;
-    handler->stop(model::DeviceError::fault(memory.describe_cpu_fault(address)));
+    if (memory.is_hidden_from_cpu(address)) {
+      handler->stop(model::DeviceError::fault(memory.describe_cpu_fault(address)));
+    }
   }
   if (const model::Allocation* lock = simulator_depth > 0 ? memory.find_lock(address) : nullptr) {
     handler->stop(model::DeviceError::fault(

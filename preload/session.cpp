@@ -38,6 +38,8 @@ __attribute__((destructor)) void record_exit() {
 
 }  // namespace
 
+Session* Session::current() { return the_session; }
+
 Session* Session::open() {
   if (Session* session = the_session) return session;
   const char* work_directory = std::getenv(run_environment::work_directory);
@@ -74,8 +76,8 @@ Session::Session(const std::filesystem::path& work_directory)
       m_watchdog(m_scheduler) {
   m_recorder.write(traces::Process{program_invocation_short_name});
   if (host_time() == HostTime::measured) m_scheduler.mark_unrepeatable("host time is measured");
-  // HSA's timestamps count from boot, like the program's monotonic clock.
-  m_platform.first_tick = m_hooks.start_of(CLOCK_MONOTONIC);
+  // HSA's timestamps count from boot.
+  m_platform.first_tick = m_hooks.start_of(CLOCK_BOOTTIME);
   catch_faults_on(m_platform.memory, [this](const model::DeviceError& error) { stop(error); });
   pthread_atfork(nullptr, nullptr, [] { the_session.load()->enter_forked_child(); });
 }
@@ -94,6 +96,12 @@ void Session::enter_forked_child() {
   attached_simulator = nullptr;
   m_is_forked_child = true;
   m_scheduler.forget_other_threads();
+}
+
+void Session::report_unsupported(const std::string& message) {
+  if (!m_reported.insert(message).second) return;
+  m_recorder.write(traces::Finding{
+      .kind = traces::FindingKind::unsupported, .at = m_scheduler.now(), .message = message});
 }
 
 void Session::stop(const model::DeviceError& error) {

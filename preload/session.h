@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "model/platform.h"
 #include "preload/program_hooks.h"
@@ -16,12 +17,16 @@ class Session {
  public:
   /// Starts the simulation on first use. Outside `copysim run` it says so and returns null.
   static Session* open();
+  /// Null until it has been opened.
+  static Session* current();
 
   model::Platform& platform() { return m_platform; }
   Scheduler& scheduler() { return m_scheduler; }
   ProgramHooks& hooks() { return m_hooks; }
   traces::Recorder& recorder() { return m_recorder; }
 
+  /// Records an `unsupported` finding, once for each message, and lets the program go on.
+  void report_unsupported(const std::string& message);
   /// Records the finding and ends the process, as a GPU fault would.
   [[noreturn]] void stop(const model::DeviceError& error);
 
@@ -38,6 +43,7 @@ class Session {
   Scheduler m_scheduler;
   ProgramHooks m_hooks;
   Watchdog m_watchdog;
+  std::set<std::string> m_reported;
 };
 
 /// Runs some of the program's code, such as a callback, from within the simulator.

@@ -37,6 +37,12 @@ constexpr auto name_list(Names... names) {
 enum class Direction { h2d, d2h, d2d, p2p, h2h };
 constexpr auto names_of(Direction) { return name_list("h2d", "d2h", "d2d", "p2p", "h2h"); }
 
+constexpr Direction direction_of(bool from_gpu, bool to_gpu, bool same_memory) {
+  if (!from_gpu) return to_gpu ? Direction::h2d : Direction::h2h;
+  if (!to_gpu) return Direction::d2h;
+  return same_memory ? Direction::d2d : Direction::p2p;
+}
+
 enum class Engine { sdma, blit, cpu, vpm_dma, unknown };
 constexpr auto names_of(Engine) { return name_list("sdma", "blit", "cpu", "vpm_dma", "unknown"); }
 

@@ -44,8 +44,10 @@ std::string transfer_rows(const Summary& summary) {
 std::string to_table(const Summary& summary) {
   if (summary.processes == 0) return "copysim: no process opened a GPU\n";
 
-  std::string text =
-      fmt::format("copysim: {} simulated on {}", readable(summary.simulated), summary.machine);
+  std::string text = summary.runtime == "device"
+                         ? fmt::format("copysim: {} measured", readable(summary.simulated))
+                         : fmt::format("copysim: {} simulated on {}", readable(summary.simulated),
+                                       summary.machine);
   if (summary.processes > 1) text += fmt::format(", over {} processes", summary.processes);
   text += '\n' + transfer_rows(summary);
   if (summary.pinning.count != 0) {

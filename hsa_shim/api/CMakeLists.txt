@@ -1,9 +1,12 @@
 # What records calls. Each back end links it.
 copysim_component(copysim_hsa_front STATIC front.cpp record_memory.cpp record_signals.cpp)
-target_link_libraries(copysim_hsa_front PUBLIC copysim_traces hsa_headers)
+target_link_libraries(copysim_hsa_front PUBLIC hsa_headers fmt::fmt)
+# Only the headers: a back end on the model must share the simulator's copy of the recorder.
+target_include_directories(copysim_hsa_front
+  PUBLIC $<TARGET_PROPERTY:copysim_traces,INTERFACE_INCLUDE_DIRECTORIES>)
 
 # What programs link to. It is in every process of a run, and loads a back end on first use.
-add_library(copysim_hsa_exports SHARED exports.cpp driver_presence.cpp)
+add_library(copysim_hsa_exports SHARED exports.cpp)
 copysim_expose_folder(copysim_hsa_exports PRIVATE)
 copysim_without_cxx_library(copysim_hsa_exports)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

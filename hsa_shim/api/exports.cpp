@@ -1,11 +1,11 @@
 // Each export jumps through a table, which points into a back end once one has been loaded.
 
-#include <dlfcn.h>
 #include <pthread.h>
 
-#include <cstdio>
+#include <cstdlib>
 
-#include "hsa_shim/api/table.h"
+#include "common/run_environment.h"
+#include "hsa_shim/api/load_table.h"
 
 using copysim::hsa::Table;
 
@@ -36,13 +36,11 @@ __attribute__((visibility("hidden"))) void* copysim_hsa_resolve(void** target) {
 namespace {
 
 void load_back_end() {
-  void* library = dlopen("libcopysim_hsa_shim.so", RTLD_NOW | RTLD_LOCAL);
-  void* table_of = library != nullptr ? dlsym(library, "copysim_hsa_table") : nullptr;
-  if (table_of == nullptr) {
-    std::fprintf(stderr, "copysim: %s\n", dlerror());
-    return;
-  }
-  copysim_hsa_targets = *reinterpret_cast<decltype(&copysim_hsa_table)>(table_of)();
+  namespace run = copysim::run_environment;
+  const char* name = std::getenv(run::device_work_directory) != nullptr
+                         ? "libcopysim_hsa_device.so"
+                         : std::getenv(run::simulated_back_end);
+  if (const Table* table = copysim::hsa::load_table(name)) copysim_hsa_targets = *table;
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ class BackEnd {
   virtual Time now() = 0;
   virtual traces::ThreadId thread() = 0;
   virtual std::optional<traces::Place> place_of(const void* pointer) = 0;
+  /// A chance to record what has finished, before the front notes a use of `signal`.
+  virtual void settle(hsa_signal_t /*signal*/) {}
 
  protected:
   ~BackEnd() = default;

@@ -26,6 +26,7 @@ void record_wait(const Outcome& outcome) {
   if (outcome.signal.handle == 0 || outcome.condition > HSA_SIGNAL_CONDITION_GTE) return;
   if_recording([&](traces::Recorder& recorder) {
     const Address address = value_address(outcome.signal);
+    back_end->settle(outcome.signal);
     const bool worth_recording =
         outcome.satisfied ? recorder.is_news(address, this_thread()) : outcome.start.has_value();
     if (!worth_recording) return;
@@ -102,6 +103,7 @@ auto change(hsa_signal_t signal, Values... values) {
     if (signal.handle < page_size.count() || layout->kind != AMD_SIGNAL_KIND_USER) return;
     traces::Recorder& recorder = back_end->recorder();
     const Address address = value_address(signal);
+    back_end->settle(signal);
     call.signal = recorder.signal_id(address);
     if (Kind == Change::replaces) {
       recorder.signal_stored(address, call.id, this_thread());
@@ -113,7 +115,10 @@ auto change(hsa_signal_t signal, Values... values) {
 }
 
 hsa_status_t destroy(hsa_signal_t signal) {
-  if_recording([&](traces::Recorder& recorder) { recorder.forget_signal(value_address(signal)); });
+  if_recording([&](traces::Recorder& recorder) {
+    back_end->settle(signal);
+    recorder.forget_signal(value_address(signal));
+  });
   return inner.hsa_signal_destroy(signal);
 }
 
@@ -169,13 +174,8 @@ void wrap_signal_calls(Table& table) {
   using enum Change;
   wrap_loads<COPYSIM_LOAD_ORDERS(hsa_signal_load)>(table);
   wrap_waits<COPYSIM_LOAD_ORDERS(hsa_signal_wait)>(table);
-  wrap_changes<replaces, COPYSIM_STORE_ORDERS(hsa_signal_store),
-               &Table::hsa_signal_silent_store_relaxed, &Table::hsa_signal_silent_store_screlease,
-               COPYSIM_UPDATE_ORDERS(hsa_signal_exchange)>(table);
-  wrap_changes<updates, COPYSIM_UPDATE_ORDERS(hsa_signal_add),
-               COPYSIM_UPDATE_ORDERS(hsa_signal_subtract), COPYSIM_UPDATE_ORDERS(hsa_signal_and),
-               COPYSIM_UPDATE_ORDERS(hsa_signal_or), COPYSIM_UPDATE_ORDERS(hsa_signal_xor),
-               COPYSIM_UPDATE_ORDERS(hsa_signal_cas)>(table);
+  wrap_changes<replaces, COPYSIM_SIGNAL_REPLACEMENTS>(table);
+  wrap_changes<updates, COPYSIM_SIGNAL_UPDATES>(table);
   table.hsa_amd_signal_wait_any = wait_any;
   table.hsa_signal_group_wait_any_relaxed = wait_group<&Table::hsa_signal_group_wait_any_relaxed>;
   table.hsa_signal_group_wait_any_scacquire =

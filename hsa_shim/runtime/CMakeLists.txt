@@ -1,6 +1,6 @@
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
-add_library(copysim_hsa_shim MODULE
+copysim_hsa_back_end(copysim_hsa_shim LIBRARIES copysim_hsa_simulated PkgConfig::LIBELF SOURCES
   async_handlers.cpp
   back_end.cpp
   blit_queue.cpp
@@ -25,11 +25,6 @@ add_library(copysim_hsa_shim MODULE
   sdma_queue.cpp
   signals.cpp
   system.cpp)
-copysim_expose_folder(copysim_hsa_shim PRIVATE)
-set_target_properties(copysim_hsa_shim PROPERTIES CXX_VISIBILITY_PRESET hidden)
-target_link_libraries(copysim_hsa_shim
-  PRIVATE copysim_simulator copysim_hsa_front PkgConfig::LIBELF)
-target_link_options(copysim_hsa_shim PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
 
 foreach(gpu IN LISTS COPYSIM_GPU_TARGETS)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${gpu}.hsaco)

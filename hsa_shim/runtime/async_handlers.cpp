@@ -4,7 +4,7 @@
 
 namespace copysim::hsa {
 
-void AsyncHandlers::add(SignalTest test, Function function) {
+void AsyncHandlers::add(SharedSignal signal, SignalTest test, Function function) {
   if (!m_started) {
     pthread_t thread{};
     const auto start = [](void* self) -> void* { static_cast<AsyncHandlers*>(self)->run(); };
@@ -13,7 +13,7 @@ void AsyncHandlers::add(SignalTest test, Function function) {
             HSA_STATUS_ERROR_OUT_OF_RESOURCES);
     m_started = true;
   }
-  m_handlers.push_back({std::move(test), std::move(function)});
+  m_handlers.push_back({std::move(signal), test, std::move(function)});
   m_session.platform().watch.recheck();
 }
 
@@ -32,7 +32,7 @@ void AsyncHandlers::run() {
     for (auto handler = m_handlers.begin(); handler != m_handlers.end();) {
       bool keep = !handler->removed;
       if (keep && handler->is_due()) {
-        const hsa_signal_value_t value = handler->test.signal ? handler->test.signal->value() : 0;
+        const hsa_signal_value_t value = handler->signal ? handler->signal->value() : 0;
         const preload::InProgram in_program(m_session);
         keep = handler->function(value);
       }

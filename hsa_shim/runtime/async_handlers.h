@@ -16,16 +16,17 @@ class AsyncHandlers {
   explicit AsyncHandlers(preload::Session& session) : m_session(session) {}
 
   /// Without a signal, the function runs as soon as the thread can.
-  void add(SignalTest test, Function function);
+  void add(SharedSignal signal, SignalTest test, Function function);
   void remove_all();
 
  private:
   struct Handler {
+    SharedSignal signal;
     SignalTest test;
     Function function;
     bool removed = false;
 
-    [[nodiscard]] bool is_due() const { return removed || !test.signal || test.passes(); }
+    [[nodiscard]] bool is_due() const { return removed || !signal || test.passes(); }
   };
 
   [[noreturn]] void run();

@@ -2,40 +2,18 @@
 
 #include <fmt/core.h>
 
-#include "hsa_shim/api/front.h"
 #include "hsa_shim/runtime/calls/entry.h"
+#include "hsa_shim/simulated/back_end.h"
 
 namespace copysim::hsa {
 namespace {
-
-class SimulatedBackEnd final : public BackEnd {
- public:
-  bool try_lock() override {
-    if (Runtime::current() == nullptr) return false;
-    if (preload::simulator_depth++ == 0) session().hooks().take_turn();
-    return true;
-  }
-  void unlock() override {
-    if (preload::simulator_depth == 1) session().hooks().return_to_program();
-    --preload::simulator_depth;
-  }
-
-  traces::Recorder& recorder() override { return session().recorder(); }
-  Time now() override { return session().scheduler().now(); }
-  traces::ThreadId thread() override { return session().scheduler().thread_id(); }
-  std::optional<traces::Place> place_of(const void* pointer) override {
-    return session().platform().memory.place_of(address_of(pointer));
-  }
-
- private:
-  static preload::Session& session() { return Runtime::current()->session; }
-};
 
 hsa_status_t refuse(std::string_view name, std::string_view feature) {
   Runtime* runtime = Runtime::current();
   if (runtime == nullptr) return HSA_STATUS_ERROR_NOT_INITIALIZED;
   const preload::Turn turn(&runtime->session.hooks());
-  runtime->report_unsupported(fmt::format("{}: copysim does not simulate {}", name, feature));
+  runtime->session.report_unsupported(
+      fmt::format("{}: copysim does not simulate {}", name, feature));
   return HSA_STATUS_ERROR;
 }
 

@@ -7,7 +7,6 @@ namespace {
 
 struct HostCopy {
   preload::Session& session;
-  Signals& signals;
   LinearCopy copy;
   Ordering ordering;
   model::Submission submission;
@@ -16,8 +15,7 @@ struct HostCopy {
     model::Platform& platform = session.platform();
     std::vector<traces::Cause> causes;
     for (const SharedSignal& dependency : ordering.dependencies) {
-      const SignalTest ready{dependency};
-      signals.wait({&ready, 1}, never, preload::Scheduler::WaitStyle::sleeping);
+      wait_for_one(session, {dependency->layout}, UINT64_MAX, HSA_WAIT_STATE_BLOCKED);
       platform.recorder.add_signal_causes(dependency->value_address(), causes);
     }
 
@@ -32,17 +30,16 @@ struct HostCopy {
 
     signal.layout->value = signal.value() - 1;
     platform.recorder.signal_updated(signal.value_address(), record.id, this);
-    signals.announce_change();
+    announce_signal_change(session);
   }
 };
 
 }  // namespace
 
-void start_host_copy(preload::Session& session, Signals& signals, const LinearCopy& copy,
-                     Ordering ordering) {
+void start_host_copy(preload::Session& session, const LinearCopy& copy, Ordering ordering) {
   session.scheduler().spend(session.platform().machine.host.submit);
-  auto job = std::make_unique<HostCopy>(HostCopy{session, signals, copy, std::move(ordering),
-                                                 model::Submission::now(session.platform())});
+  auto job = std::make_unique<HostCopy>(
+      HostCopy{session, copy, std::move(ordering), model::Submission::now(session.platform())});
   const auto start = [](void* pointer) -> void* {
     const preload::Turn turn;
     const std::unique_ptr<HostCopy> owned(static_cast<HostCopy*>(pointer));

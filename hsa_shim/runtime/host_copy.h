@@ -5,7 +5,6 @@
 namespace copysim::hsa {
 
 /// An asynchronous copy between two CPU agents. As in ROCr, a thread of its own does it.
-void start_host_copy(preload::Session& session, Signals& signals, const LinearCopy& copy,
-                     Ordering ordering);
+void start_host_copy(preload::Session& session, const LinearCopy& copy, Ordering ordering);
 
 }  // namespace copysim::hsa

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/machine/machine.h"
+#include "hsa_shim/simulated/reported.h"
 
 namespace copysim::hsa {
 
@@ -12,12 +12,10 @@ struct Isa {
   Feature sram_ecc = Feature::any;
   Feature xnack = Feature::any;
 
-  static constexpr bool has_sram_ecc(machine::Target processor) {
-    return processor != machine::Target::gfx900;
-  }
   /// As the simulated GPUs are set up.
   static constexpr Isa of_gpu(machine::Target processor) {
-    return {processor, has_sram_ecc(processor) ? Feature::on : Feature::any, Feature::off};
+    return {processor, reported::has_sram_ecc(processor) ? Feature::on : Feature::any,
+            Feature::off};
   }
 
   [[nodiscard]] constexpr std::uint64_t handle() const {

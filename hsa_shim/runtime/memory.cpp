@@ -20,11 +20,6 @@ bool is_mapped(AddressRange range) {
 
 }  // namespace
 
-void Memory::spend(const machine::PagedCost& cost, AddressRange range) {
-  const auto pages = static_cast<Time::rep>(range.whole_pages().size().count() / page_size.count());
-  m_session.scheduler().spend(cost.fixed + cost.per_page * pages);
-}
-
 Memory::Block& Memory::adopt(model::Allocation* allocation, std::uint32_t pool_flags) {
   require(allocation != nullptr, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   return m_blocks.try_emplace(allocation->id, m_space, allocation, pool_flags).first->second;
@@ -34,8 +29,7 @@ model::Allocation& Memory::allocate(const Pool& pool, Bytes size) {
   require(pool.is_global() && size <= m_platform.topology.memory(pool.owner).size,
           HSA_STATUS_ERROR_INVALID_ALLOCATION);
   const bool on_gpu = m_platform.topology.is_gpu(pool.owner);
-  const machine::Host& host = m_platform.machine.host;
-  spend(on_gpu ? machine::PagedCost{.fixed = host.allocate} : host.pin, AddressRange::of(0, size));
+  spend(m_platform.machine.host.time_to_allocate(on_gpu, size));
   const MemoryKind kind = on_gpu ? MemoryKind::device : MemoryKind::pinned;
   return *adopt(m_space.allocate(kind, pool.owner, size), pool.flags).memory;
 }
@@ -51,9 +45,8 @@ void Memory::free(Address address) {
     const preload::InProgram in_program(m_session);
     callback.function(callback.pointer, callback.argument);
   }
-  const machine::Host& host = m_platform.machine.host;
   const bool on_gpu = block->memory->kind == MemoryKind::device;
-  spend(on_gpu ? machine::PagedCost{.fixed = host.allocate} : host.unpin, block->memory->range);
+  spend(m_platform.machine.host.time_to_free(on_gpu, block->memory->range.size()));
 }
 
 void Memory::allow_access(std::span<const NodeId> gpus, Address address) {
@@ -81,7 +74,7 @@ Address Memory::lock(std::span<std::byte> host, std::span<const NodeId> gpus,
   const AddressRange range = AddressRange::of(address_of(host.data()), Bytes{host.size()});
   if (gpus.empty()) return range.begin;
   require(is_mapped(range) && !m_space.may_be_device(range.begin), HSA_STATUS_ERROR);
-  spend(m_platform.machine.host.pin, range);
+  spend(m_platform.machine.host.pin.over(range));
 
   Locks& locks = m_locks[range.begin];
   auto same = std::ranges::find_if(locks.ranges, [&](const model::Allocation* lock) {
@@ -108,7 +101,7 @@ void Memory::unlock(Address address) {
       m_blocks.erase(traces::AllocationId{lock->id});
     m_locks.erase(locks);
   }
-  spend(m_platform.machine.host.unpin, range);
+  spend(m_platform.machine.host.unpin.over(range));
 }
 
 model::Allocation* Memory::allocation_at(Address address) {

@@ -54,7 +54,7 @@ class Memory {
     std::vector<model::Allocation*> ranges;
   };
 
-  void spend(const machine::PagedCost& cost, AddressRange range);
+  void spend(Time duration) { m_session.scheduler().spend(duration); }
   Block& adopt(model::Allocation* allocation, std::uint32_t pool_flags);
 
   preload::Session& m_session;

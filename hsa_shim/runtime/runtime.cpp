@@ -42,14 +42,8 @@ CopyEngines& Runtime::engines(NodeId gpu) {
   return m_engines.try_emplace(gpu, session, signals, options, gpu).first->second;
 }
 
-void Runtime::report_unsupported(const std::string& message) {
-  if (!m_reported.insert(message).second) return;
-  platform.recorder.write(traces::Finding{
-      .kind = traces::FindingKind::unsupported, .at = scheduler.now(), .message = message});
-}
-
 void Runtime::fail_as_unsupported(const std::string& message) {
-  report_unsupported(message);
+  session.report_unsupported(message);
   throw StatusError{HSA_STATUS_ERROR};
 }
 

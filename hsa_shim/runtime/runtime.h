@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "hsa_shim/runtime/async_handlers.h"
 #include "hsa_shim/runtime/copy_engines.h"
@@ -26,8 +25,6 @@ class Runtime {
   [[nodiscard]] bool has_users() const { return m_users != 0; }
 
   CopyEngines& engines(NodeId gpu);
-  /// Records an `unsupported` finding, once for each message.
-  void report_unsupported(const std::string& message);
   [[noreturn]] void fail_as_unsupported(const std::string& message);
 
   preload::Session& session;
@@ -56,7 +53,6 @@ class Runtime {
 
   std::uint64_t m_users = 0;
   std::map<NodeId, CopyEngines> m_engines;
-  std::set<std::string> m_reported;
 };
 
 }  // namespace copysim::hsa

@@ -1,7 +1,5 @@
 #include "hsa_shim/runtime/signals.h"
 
-#include <fmt/format.h>
-
 namespace copysim::hsa {
 namespace {
 
@@ -48,56 +46,9 @@ void Signals::destroy(hsa_signal_t handle) {
   require(m_published.erase(handle.handle) != 0, HSA_STATUS_ERROR_INVALID_SIGNAL);
 }
 
-void Signals::announce_change() {
-  m_session.scheduler().note_progress();
-  m_session.platform().watch.recheck();
-}
-
-void Signals::note_poll(const SharedSignal& signal) {
-  m_session.scheduler().note_signal_poll([this, layout = signal->layout] {
-    const traces::SignalId id = m_session.recorder().signal_id(address_of(&layout->value));
-    return fmt::format("signal {}, which stays at {}", traces::number(id),
-                       hsa_signal_value_t{layout->value});
-  });
-  m_session.scheduler().poll(Time::zero());
-}
-
-std::optional<Signals::Passed> Signals::wait(std::span<const SignalTest> tests, Time timeout,
-                                             preload::Scheduler::WaitStyle style) {
-  std::optional<Passed> passed;
-  const auto any_passes = [&] {
-    for (std::size_t index = 0; index < tests.size() && !passed; ++index) {
-      if (tests[index].passes()) passed = {index, tests[index].signal->value()};
-    }
-    return passed.has_value();
-  };
-  const auto describe_all = [&] {
-    std::vector<std::string> parts;
-    for (const SignalTest& test : tests) parts.push_back(describe(test));
-    return fmt::to_string(fmt::join(parts, " or "));
-  };
-
-  preload::Scheduler& scheduler = m_session.scheduler();
-  if (timeout != Time::zero()) {
-    scheduler.wait({.is_over = std::cref(any_passes),
-                    .describe = std::cref(describe_all),
-                    .style = style,
-                    .deadline = timeout == never ? never : scheduler.now() + timeout});
-  }
-  if (!any_passes() && !tests.empty()) note_poll(tests.front().signal);
-  return passed;
-}
-
 void Signals::await_completion(const SharedSignal& signal) {
-  const SignalTest done{signal, HSA_SIGNAL_CONDITION_LT, 1};
-  wait({&done, 1}, never, preload::Scheduler::WaitStyle::spinning);
-}
-
-std::string Signals::describe(const SignalTest& test) const {
-  constexpr std::array relations{"equal", "differ from", "be below", "be at least"};
-  return fmt::format("signal {} to {} {} (it is {})",
-                     traces::number(m_session.recorder().signal_id(test.signal->value_address())),
-                     relations.at(test.condition), test.reference, test.signal->value());
+  const SignalTest done{signal->layout, HSA_SIGNAL_CONDITION_LT, 1};
+  wait_for_one(m_session, done, UINT64_MAX, HSA_WAIT_STATE_ACTIVE);
 }
 
 }  // namespace copysim::hsa

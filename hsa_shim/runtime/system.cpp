@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "hsa_shim/simulated/reported.h"
+
 namespace copysim::hsa {
 namespace {
 
@@ -29,7 +31,7 @@ Options Options::from_environment() {
 }
 
 std::string unique_id(const machine::Topology& topology, NodeId node) {
-  return topology.is_gpu(node) ? fmt::format("GPU-c0b1510000{:06x}", index_of(node)) : "CPU-XX";
+  return topology.is_gpu(node) ? fmt::format("GPU-{:016x}", reported::unique_id(node)) : "CPU-XX";
 }
 
 System::System(const model::Context& context, const Options& options)
@@ -45,7 +47,7 @@ System::System(const model::Context& context, const Options& options)
     };
     if (agent.is_gpu) {
       add(coarse);
-      if (is_in_hive(node) || options.fine_grained_over_pcie) add(fine);
+      if (m_topology.is_in_hive(node) || options.fine_grained_over_pcie) add(fine);
       agent.pools.push_back({.owner = node, .segment = HSA_AMD_SEGMENT_GROUP});
     } else {
       for (const std::uint32_t flags : {fine, fine | arguments, coarse}) add(flags);
@@ -95,16 +97,12 @@ const Pool& System::find_pool(std::uint64_t handle, hsa_status_t otherwise) cons
   throw StatusError{otherwise};
 }
 
-bool System::is_in_hive(NodeId gpu) const {
-  return std::ranges::any_of(m_topology.gpus(),
-                             [&](NodeId other) { return m_topology.same_hive(gpu, other); });
-}
-
 hsa_amd_memory_pool_access_t System::access(const Agent& agent, const Pool& pool) const {
   if (agent.node == pool.owner) return HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT;
   const bool coherent_vram = m_topology.is_gpu(pool.owner) &&
                              (pool.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED) != 0;
-  const bool leaves_hive = is_in_hive(pool.owner) && !m_topology.same_hive(agent.node, pool.owner);
+  const bool leaves_hive =
+      m_topology.is_in_hive(pool.owner) && !m_topology.same_hive(agent.node, pool.owner);
   if (!pool.is_global() || !m_topology.can_reach(agent.node, pool.owner) ||
       (coherent_vram && leaves_hive)) {
     return HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;

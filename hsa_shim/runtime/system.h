@@ -62,7 +62,6 @@ class System {
   }
 
   [[nodiscard]] hsa_amd_memory_pool_access_t access(const Agent& agent, const Pool& pool) const;
-  [[nodiscard]] bool is_in_hive(NodeId gpu) const;
 
  private:
   [[nodiscard]] const Pool& find_pool(std::uint64_t handle, hsa_status_t otherwise) const;

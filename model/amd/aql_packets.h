@@ -66,6 +66,17 @@ struct BarrierValue {
   Address completion = 0;
 };
 
+/// Points to commands for the graphics front end, in the PM4 format.
+struct IndirectBuffer {
+  static constexpr std::uint32_t length_mask = 0xFFFFF;
+
+  std::uint32_t header = 0;
+  std::uint32_t command = 0;
+  Address commands = 0;
+  std::uint32_t length = 0;  ///< In words, with flags above the mask.
+  std::array<std::uint32_t, 11> unused{};
+};
+
 struct Signal {
   std::int64_t kind = 0;
   std::int64_t value = 0;

@@ -24,6 +24,8 @@ class ComputeUnits : public Unit {
       : Unit(name, context, fabric, gpu) {}
 
   void launch(Order order);
+  /// Code may have been replaced where it stands.
+  void invalidate_code() { m_programs.clear(); }
 
  private:
   struct Running {

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "model/amd/barrier_condition.h"
+#include "model/device_error.h"
 
 namespace copysim::model {
 namespace {
@@ -93,8 +94,27 @@ void PacketProcessor::start(const QueuePointer& queue, Address address) {
 
   if (is_kernel) {
     dispatch(queue, entry);
+  } else if (packet.header.type == aql::Type::vendor &&
+             packet.format == aql::VendorFormat::indirect_buffer) {
+    run_commands(std::bit_cast<aql::IndirectBuffer>(packet));
+    finish(queue, entry);
   } else {
     barrier(queue, entry);
+  }
+}
+
+/// ROCr sends one command this way: it invalidates the caches after loading code.
+void PacketProcessor::run_commands(const aql::IndirectBuffer& packet) {
+  constexpr std::uint32_t acquire_memory = 0x58;
+  const std::uint32_t length = packet.length & aql::IndirectBuffer::length_mask;
+  for (std::uint32_t index = 0; index < length;) {
+    const auto header = m_context.memory.object<std::uint32_t>(
+        m_node, packet.commands + index * sizeof(std::uint32_t), Access::read);
+    if ((header >> 8U & 0xFFU) != acquire_memory) {
+      throw DeviceError::unsupported(fmt::format("PM4 packet {:#010x}", header));
+    }
+    m_compute_units.invalidate_code();
+    index += (header >> 16U & 0x3FFFU) + 2;
   }
 }
 

@@ -56,6 +56,7 @@ class PacketProcessor : public Unit {
   void start(const QueuePointer& queue, Address address);
   void dispatch(const QueuePointer& queue, Started& entry);
   void barrier(const QueuePointer& queue, Started& entry);
+  void run_commands(const aql::IndirectBuffer& packet);
   void finish(const QueuePointer& queue, Started& entry);
   void signal_completion(const Queue& queue, Started& entry);
   void retire(Queue& queue);

@@ -40,9 +40,14 @@ Layout layout_of(const sdma::RectangleCopy::Side& side, Bytes element) {
 
 }  // namespace
 
-void SdmaEngine::attach(const SdmaRing& ring) {
-  m_ring = ring;
+void SdmaEngine::detach() {
+  cancel_all();
+  m_context.watch.remove(m_poll);
   m_read = 0;
+  m_batches.clear();
+  m_running = false;
+  m_job.reset();
+  m_causes.clear();
 }
 
 void SdmaEngine::ring_doorbell(std::uint64_t write_pointer) {
@@ -219,19 +224,19 @@ bool SdmaEngine::poll() {
   const View view = m_context.memory.view(m_node, address, Bytes{sizeof(Word)}, Access::read);
   const auto* word = reinterpret_cast<const volatile Word*>(view.bytes.data());
   const Time read_trip = m_context.topology.round_trip(m_node, view.owner());
-  m_context.watch.add({.check =
-                           [this, packet, address, word, read_trip] {
-                             if (!poll_holds(packet, *word)) return false;
-                             m_context.recorder.add_signal_causes(address, m_causes);
-                             after(read_trip, [this] { run(); });
-                             return true;
-                           },
-                       .describe =
-                           [this, address] {
-                             return fmt::format(
-                                 "{} waits for signal {} before a copy", label(),
-                                 traces::number(m_context.recorder.signal_id(address)));
-                           }});
+  m_poll = m_context.watch.add({.check =
+                                    [this, packet, address, word, read_trip] {
+                                      if (!poll_holds(packet, *word)) return false;
+                                      m_context.recorder.add_signal_causes(address, m_causes);
+                                      after(read_trip, [this] { run(); });
+                                      return true;
+                                    },
+                                .describe =
+                                    [this, address] {
+                                      return fmt::format(
+                                          "{} waits for signal {} before a copy", label(),
+                                          traces::number(m_context.recorder.signal_id(address)));
+                                    }});
   return false;
 }
 

@@ -17,8 +17,9 @@ class SdmaEngine : public Unit {
   SdmaEngine(const sc_core::sc_module_name& name, Context& context, Fabric& fabric, NodeId gpu)
       : Unit(name, context, fabric, gpu) {}
 
-  /// The engine must be idle. Its pointers restart from zero.
-  void attach(const SdmaRing& ring);
+  void attach(const SdmaRing& ring) { m_ring = ring; }
+  /// Abandons whatever the ring had not finished. The pointers restart from zero.
+  void detach();
   void ring_doorbell(std::uint64_t write_pointer);
 
  private:
@@ -59,6 +60,7 @@ class SdmaEngine : public Unit {
   std::uint64_t m_read = 0;
   std::deque<Batch> m_batches;  ///< Those whose doorbells have arrived.
   bool m_running = false;
+  MemoryWatch::Ticket m_poll{};
   std::optional<Job> m_job;
   std::vector<traces::Cause> m_causes;  ///< Of the next job.
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/address.h"
 #include "common/enum_names.h"
 #include "common/units.h"
 
@@ -30,6 +31,10 @@ struct Memory {
 struct PagedCost {
   Time fixed{};
   Time per_page{};
+
+  [[nodiscard]] Time over(AddressRange range) const {
+    return fixed + per_page * (range.whole_pages().size().count() / page_size.count());
+  }
 };
 
 struct Host {
@@ -50,6 +55,13 @@ struct Host {
   PagedCost unpin;
   Time wake_spinning{};
   Time wake_sleeping{};
+
+  [[nodiscard]] Time time_to_allocate(bool on_gpu, Bytes size) const {
+    return on_gpu ? allocate : pin.over(AddressRange::of(0, size));
+  }
+  [[nodiscard]] Time time_to_free(bool on_gpu, Bytes size) const {
+    return on_gpu ? allocate : unpin.over(AddressRange::of(0, size));
+  }
 };
 
 /// How a link carries data, whatever its width and speed.

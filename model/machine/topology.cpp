@@ -105,6 +105,10 @@ bool Topology::same_hive(NodeId first, NodeId second) const {
   return !path.empty() && m_wires[path.front()].kind == LinkKind::xgmi;
 }
 
+bool Topology::is_in_hive(NodeId node) const {
+  return std::ranges::any_of(m_gpus, [&](NodeId other) { return same_hive(node, other); });
+}
+
 bool Topology::can_reach(NodeId agent, NodeId owner) const {
   if (agent == owner || !is_gpu(owner) || same_hive(agent, owner)) return true;
   return m_machine.gpu.large_bar && (!is_gpu(agent) || m_machine.gpu.peer_access);

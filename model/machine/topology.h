@@ -61,6 +61,7 @@ class Topology {
 
   /// Whether two GPUs are joined, directly or not, by xGMI.
   [[nodiscard]] bool same_hive(NodeId first, NodeId second) const;
+  [[nodiscard]] bool is_in_hive(NodeId node) const;
   /// Whether `agent` can ever be given access to the memory of `owner`.
   [[nodiscard]] bool can_reach(NodeId agent, NodeId owner) const;
 

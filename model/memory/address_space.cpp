@@ -48,7 +48,8 @@ Allocation* AddressSpace::allocate(MemoryKind kind, NodeId owner, Bytes size) {
   Allocation& allocation = add({.kind = kind,
                                 .owner = owner,
                                 .range = AddressRange::of(*address, size),
-                                .data = pointer_to<std::byte>(*data)});
+                                .data = pointer_to<std::byte>(*data),
+                                .hidden = hidden});
   allocation.granted[index_of(owner)] = on_gpu;
   return &allocation;
 }
@@ -59,15 +60,19 @@ Allocation* AddressSpace::lock(std::span<std::byte> host) {
   const std::optional<Address> alias = m_hidden.take(pages.size());
   if (!alias) return nullptr;
 
-  Allocation& allocation =
-      add({.kind = MemoryKind::locked,
-           .owner = machine::first_cpu,
-           .range = AddressRange::of(*alias + (range.begin - pages.begin), range.size()),
-           .data = host.data()});
-  m_locks.emplace(range.begin, &allocation);
-  m_longest_lock = std::max(m_longest_lock, range.size());
-  update_lock_bounds();
-  return &allocation;
+  return &add({.kind = MemoryKind::locked,
+               .owner = machine::first_cpu,
+               .range = AddressRange::of(*alias + (range.begin - pages.begin), range.size()),
+               .data = host.data(),
+               .hidden = true});
+}
+
+Allocation* AddressSpace::map(Allocation external) {
+  if (charged_size(external) > available(external.owner)) return nullptr;
+  external.external = true;
+  m_external_bounds.begin = std::min<Address>(m_external_bounds.begin, external.range.begin);
+  m_external_bounds.end = std::max<Address>(m_external_bounds.end, external.range.end);
+  return &add(external);
 }
 
 Allocation& AddressSpace::add(Allocation allocation) {
@@ -79,7 +84,13 @@ Allocation& AddressSpace::add(Allocation allocation) {
                                       .memory = m_topology.name(allocation.owner),
                                       .bytes = allocation.range.size(),
                                       .call = traces::Recorder::origin().call});
-  return m_allocations[allocation.range.whole_pages().begin] = allocation;
+  Allocation& kept = m_allocations[allocation.range.whole_pages().begin] = allocation;
+  if (kept.kind == MemoryKind::locked) {
+    m_locks.emplace(address_of(kept.data), &kept);
+    m_longest_lock = std::max(m_longest_lock, kept.range.size());
+    update_lock_bounds();
+  }
+  return kept;
 }
 
 void AddressSpace::release(const Allocation& allocation) {
@@ -91,13 +102,13 @@ void AddressSpace::release(const Allocation& allocation) {
 
   const Address first_page = allocation.range.whole_pages().begin;
   const Address data = address_of(allocation.data);
-  if (is_hidden_from_cpu(first_page)) m_hidden.give_back(first_page);
+  if (allocation.hidden && !allocation.external) m_hidden.give_back(first_page);
   if (allocation.kind == MemoryKind::locked) {
     auto entry = m_locks.lower_bound(data);
     while (entry->second != &allocation) ++entry;
     m_locks.erase(entry);
     update_lock_bounds();
-  } else {
+  } else if (!allocation.external) {
     (m_topology.is_gpu(allocation.owner) ? m_device : m_host).give_back(data);
   }
   m_allocations.erase(first_page);
@@ -105,8 +116,8 @@ void AddressSpace::release(const Allocation& allocation) {
 
 void AddressSpace::update_lock_bounds() {
   if (m_locks.empty()) m_longest_lock = {};
-  m_lowest_lock = m_locks.empty() ? 0 : m_locks.begin()->first;
-  m_highest_lock = m_locks.empty() ? 0 : m_locks.rbegin()->first + m_longest_lock.count();
+  m_lock_bounds.begin = m_locks.empty() ? 0 : m_locks.begin()->first;
+  m_lock_bounds.end = m_locks.empty() ? 0 : m_locks.rbegin()->first + m_longest_lock.count();
 }
 
 Allocation* AddressSpace::find(Address address) {
@@ -114,6 +125,11 @@ Allocation* AddressSpace::find(Address address) {
   if (after == m_allocations.begin()) return nullptr;
   Allocation& candidate = std::prev(after)->second;
   return candidate.range.whole_pages().contains(address) ? &candidate : nullptr;
+}
+
+bool AddressSpace::is_hidden_from_cpu(Address address) {
+  const Allocation* allocation = find(address);
+  return allocation != nullptr ? allocation->hidden : m_hidden.range().contains(address);
 }
 
 Allocation* AddressSpace::find_lock(Address host) {

@@ -31,6 +31,10 @@ struct Allocation {
   std::byte* data = nullptr;
   /// By node: the GPUs that have it in their page tables.
   std::bitset<32> granted;
+  /// Whether the CPU faults at the addresses of `range`.
+  bool hidden = false;
+  /// Whether someone else chose its addresses and provides its bytes.
+  bool external = false;
 
   [[nodiscard]] AddressRange host_range() const {
     return AddressRange::of(address_of(data), range.size());
@@ -58,6 +62,8 @@ class AddressSpace {
   Allocation* allocate(MemoryKind kind, NodeId owner, Bytes size);
   /// Gives the program's own memory a second address, for GPUs. Null if addresses have run out.
   Allocation* lock(std::span<std::byte> host);
+  /// Takes note of memory that is already in place. Null if the owner has too little left.
+  Allocation* map(Allocation external);
   void release(const Allocation& allocation);
 
   [[nodiscard]] Bytes available(NodeId owner) const;
@@ -82,22 +88,30 @@ class AddressSpace {
   /// Says why the CPU could not touch an address that is hidden from it.
   [[nodiscard]] std::string describe_cpu_fault(Address address);
 
-  // Any thread may ask these at any time.
-
   /// Whether the address is one of those that only GPUs can use.
-  [[nodiscard]] bool is_hidden_from_cpu(Address address) const {
-    return m_hidden.range().contains(address);
-  }
+  [[nodiscard]] bool is_hidden_from_cpu(Address address);
+
+  // Quick tests that never say no wrongly. Any thread may make them at any time.
+
   [[nodiscard]] bool may_be_device(Address address) const {
-    return m_device.range().contains(address) || is_hidden_from_cpu(address);
+    return m_device.range().contains(address) || m_hidden.range().contains(address) ||
+           m_external_bounds.contains(address);
   }
   [[nodiscard]] bool may_be_pinned(Address address) const {
-    return m_host.range().contains(address) ||
-           (address >= m_lowest_lock.load(std::memory_order_relaxed) &&
-            address < m_highest_lock.load(std::memory_order_relaxed));
+    return m_host.range().contains(address) || m_lock_bounds.contains(address);
   }
 
  private:
+  struct Bounds {
+    std::atomic<Address> begin = ~Address{0};
+    std::atomic<Address> end = 0;
+
+    [[nodiscard]] bool contains(Address address) const {
+      return address >= begin.load(std::memory_order_relaxed) &&
+             address < end.load(std::memory_order_relaxed);
+    }
+  };
+
   Allocation& add(Allocation allocation);
   void update_lock_bounds();
   [[nodiscard]] std::string describe(const Allocation& allocation, Address address) const;
@@ -113,8 +127,8 @@ class AddressSpace {
   std::map<Address, Allocation> m_allocations;  ///< By their first page.
   std::multimap<Address, Allocation*> m_locks;  ///< By host address.
   Bytes m_longest_lock;
-  std::atomic<Address> m_lowest_lock = 0;
-  std::atomic<Address> m_highest_lock = 0;
+  Bounds m_lock_bounds;
+  Bounds m_external_bounds;
   std::deque<Allocation> m_recently_released;
 };
 

@@ -3,16 +3,6 @@
 #include <algorithm>
 
 namespace copysim::model {
-namespace {
-
-traces::Direction direction(const machine::Topology& topology, NodeId source, NodeId destination) {
-  using enum traces::Direction;
-  if (!topology.is_gpu(source)) return topology.is_gpu(destination) ? h2d : h2h;
-  if (!topology.is_gpu(destination)) return d2h;
-  return source == destination ? d2d : p2p;
-}
-
-}  // namespace
 
 void Footprint::add(const Allocation& allocation, Access access, AddressRange touched,
                     Bytes bytes) {
@@ -74,7 +64,9 @@ void Footprint::describe(traces::Operation& operation, const machine::Topology& 
   const bool copies = operation.work == traces::Work::copy;
   if (!copies && operation.work != traces::Work::fill) return;
   const NodeId source = copies ? busiest(Access::read).value_or(initiator) : initiator;
-  operation.direction = direction(topology, source, busiest(Access::write).value_or(initiator));
+  const NodeId destination = busiest(Access::write).value_or(initiator);
+  operation.direction = traces::direction_of(topology.is_gpu(source), topology.is_gpu(destination),
+                                             source == destination);
   operation.bytes = total(Access::write);
 }
 

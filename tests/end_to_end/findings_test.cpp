@@ -7,16 +7,6 @@ namespace {
 
 using traces::FindingKind;
 
-void expect_finding(const SimulatedRun& run, FindingKind kind, const Words& phrases) {
-  EXPECT_EQ(run.status, 3) << run.err;
-  const traces::Summary summary = run.summary();
-  ASSERT_EQ(summary.findings.size(), 1) << run.err;
-  EXPECT_EQ(summary.findings[0].kind, kind);
-  EXPECT_THAT(run.err, HasSubstr(summary.findings[0].message));
-  for (const std::string& phrase : phrases)
-    EXPECT_THAT(summary.findings[0].message, HasSubstr(phrase));
-}
-
 TEST(Fault, UngrantedMemory) {
   for (const char* engine : {"HSA_ENABLE_SDMA=1", "HSA_ENABLE_SDMA=0"}) {
     expect_finding(Scenario("ungranted-peer", {}, {engine}), FindingKind::fault,

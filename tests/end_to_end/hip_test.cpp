@@ -1,6 +1,5 @@
 #include <map>
 #include <sstream>
-#include <thread>
 
 #include "tests/end_to_end/scenario.h"
 
@@ -17,30 +16,6 @@ struct Hip : ::testing::TestWithParam<std::string> {
     return test_program(name + "-" + GetParam());
   }
 };
-
-void expect_pass(const SimulatedRun& run) {
-  EXPECT_EQ(run.status, 0) << run.out << run.err;
-  EXPECT_THAT(run.out, HasSubstr("PASSED!"));
-}
-
-void expect_repeats_under_load(const Words& program, int runs) {
-  const auto keep_busy = [](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-    }
-  };
-  std::vector<std::jthread> load;
-  for (unsigned core = 0; core < std::thread::hardware_concurrency(); ++core)
-    load.emplace_back(keep_busy);
-
-  const SimulatedRun first(program);
-  ASSERT_EQ(first.status, 0) << first.err;
-  EXPECT_THAT(first.summary().unrepeatable_because, ::testing::IsEmpty());
-  for (int run = 1; run < runs; ++run) {
-    const SimulatedRun next(program);
-    ASSERT_TRUE(read_file(next.result("trace.jsonl")) == read_file(first.result("trace.jsonl")));
-    ASSERT_EQ(next.out, first.out);
-  }
-}
 
 std::map<std::string, double> figures_of(const SimulatedRun& run) {
   std::map<std::string, double> figures;
@@ -72,11 +47,11 @@ TEST_P(Hip, UpstreamsTwoGpuTestPasses) {
 
 TEST_P(Hip, UpstreamsTwoGpuTestRepeatsUnderLoad) {
   COPYSIM_NEEDS(program("two_gpus"), "HIP's own test: set COPYSIM_SHARED_DIR");
-  expect_repeats_under_load({program("two_gpus"), "--registered"}, 10);
+  expect_repeats_under_load({program("two_gpus"), "--registered"}, {}, 10);
 }
 
 TEST_P(Hip, ThreadsAndCallbacksRepeatUnderLoad) {
-  expect_repeats_under_load({program("streams")}, 3);
+  expect_repeats_under_load({program("streams")}, {}, 3);
 }
 
 TEST_P(Hip, CopiesAndFillsAreRight) {

@@ -126,6 +126,7 @@ void fill(Buffer& to, hipStream_t stream) {
 int main() {
   hipStream_t own_stream = nullptr;
   HIPCHECK(hipStreamCreate(&own_stream));
+  // HIP itself crashes on a 2D copy or a fill in a GPU that the current one cannot reach.
   int reaches_peer = 0;
   HIPCHECK(hipDeviceCanAccessPeer(&reaches_peer, 0, 1));
   for (const Kind to_kind : kinds) {
@@ -134,14 +135,13 @@ int main() {
       const Buffer from(from_kind);
       for (hipStream_t stream : {hipStream_t{}, own_stream}) {
         copy_lines(to, from, stream);
-        // HIP itself crashes on a 2D copy that involves a GPU which the current one cannot reach.
         if (reaches_peer != 0 || (to_kind != Kind::peer && from_kind != Kind::peer)) {
           copy_rectangles(to, from, stream);
         }
       }
     }
     // HIP refuses to fill memory that it does not know.
-    if (to_kind == Kind::pageable) continue;
+    if (to_kind == Kind::pageable || (to_kind == Kind::peer && reaches_peer == 0)) continue;
     for (hipStream_t stream : {hipStream_t{}, own_stream}) fill(to, stream);
   }
   HIPCHECK(hipStreamDestroy(own_stream));

@@ -16,7 +16,9 @@ add_executable(hsa_tests
 target_link_libraries(hsa_tests PRIVATE copysim_test_hsa GTest::gtest_main rapidcheck)
 add_executable(hsa_scenarios scenarios.cpp)
 target_link_libraries(hsa_scenarios PRIVATE copysim_test_hsa)
-set_target_properties(hsa_tests hsa_scenarios
+add_executable(random_calls random_calls.cpp)
+target_link_libraries(random_calls PRIVATE copysim_test_hsa)
+set_target_properties(hsa_tests hsa_scenarios random_calls
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
 
 function(hsa_test name filter)

@@ -2,6 +2,8 @@
 // The argument chooses one.
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -147,6 +149,32 @@ void restarted() {
   upload();
 }
 
+/// Leaves with one queue still alive.
+void queues() {
+  for (int round = 0; round < 5; ++round) const Queue queue;
+  run_kernel("await_flag", [] {
+    auto* flag = new Buffer(cpu(), kib);
+    *flag->at() = 1;
+    return flag->at();
+  }());
+  new Queue;
+}
+
+void unknown_ioctl() {
+  HsaMachine::get();
+  std::printf("%d\n", ioctl(open("/dev/kfd", O_RDWR), _IO('K', 0x7F)));
+}
+
+/// Three copies count one signal down. The program prints how long the last one took.
+void shared_signal() {
+  const Buffer host(cpu(), mib);
+  const Buffer device(gpu(), mib);
+  const Signal done(3);
+  for (int count = 0; count < 3; ++count) start_copy(device, host, done);
+  done.wait();
+  std::printf("%lu\n", done.copy_times().end - done.copy_times().start);
+}
+
 const std::map<std::string_view, void (*)()> scenarios{
     {"upload", upload},
     {"every-route", every_route},
@@ -154,6 +182,9 @@ const std::map<std::string_view, void (*)()> scenarios{
     {"chosen-engine", chosen_engine},
     {"threads", threads},
     {"forked", forked},
+    {"queues", queues},
+    {"unknown-ioctl", unknown_ioctl},
+    {"shared-signal", shared_signal},
     {"restarted", restarted},
     {"granted-peer", [] { copy_and_wait(Buffer(gpu(1), mib), Buffer(gpu(0), mib)); }},
     {"ungranted-peer",

@@ -2,6 +2,7 @@
 
 #include "hsa_shim/runtime/calls/entry.h"
 #include "hsa_shim/runtime/isa.h"
+#include "hsa_shim/simulated/reported.h"
 #include "model/amd/gfx9/shape.h"
 
 namespace copysim::hsa {
@@ -11,8 +12,6 @@ namespace gfx9 = model::gfx9;
 
 constexpr std::size_t name_room = 64;
 constexpr std::uint32_t most_queues = 128;
-constexpr std::uint32_t shader_engines = 4;
-constexpr std::uint32_t memory_bus_bits = 4096;
 constexpr std::uint32_t vega_family = 141;
 constexpr std::size_t cache_levels = 2;
 
@@ -20,8 +19,7 @@ constexpr std::size_t cache_levels = 2;
 std::array<std::uint32_t, 2> flush_registers;
 
 std::array<std::uint32_t, 4> cache_sizes(const machine::Machine& machine, const Agent& agent) {
-  const Bytes first = agent.is_gpu ? 16_KiB : 32_KiB;
-  const Bytes second = agent.is_gpu ? machine.gpu.l2_cache : machine.host.cache;
+  const auto [first, second] = reported::cache_sizes(machine, agent.is_gpu);
   return {static_cast<std::uint32_t>(first.count()), static_cast<std::uint32_t>(second.count())};
 }
 
@@ -40,15 +38,13 @@ std::optional<std::uint32_t> gpu_number(const machine::Machine& machine, NodeId 
     case HSA_AGENT_INFO_QUEUE_MIN_SIZE: return Queue::smallest;
     case HSA_AGENT_INFO_QUEUE_MAX_SIZE: return Queue::largest;
     case HSA_AMD_AGENT_INFO_CHIP_ID: return gpu.device_id;
-    case HSA_AMD_AGENT_INFO_BDFID: return index_of(node) << 8U;
-    case HSA_AMD_AGENT_INFO_MEMORY_WIDTH: return memory_bus_bits;
-    case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY:
-      // In MHz, with two transfers a cycle.
-      return std::lround(gpu.memory.peak.gb_per_s * 1000 * 8 / memory_bus_bits / 2);
+    case HSA_AMD_AGENT_INFO_BDFID: return reported::pci_location(node);
+    case HSA_AMD_AGENT_INFO_MEMORY_WIDTH: return reported::memory_bus_bits;
+    case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY: return reported::memory_clock_mhz(gpu);
     case HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU:
       return gfx9::simds_per_compute_unit * gfx9::waves_per_simd(gpu.target);
     case HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU: return gfx9::simds_per_compute_unit;
-    case HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES: return shader_engines;
+    case HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES: return reported::shader_engines;
     case HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT: return gpu.compute_units;
     case HSA_AMD_AGENT_INFO_NUM_SHADER_ARRAYS_PER_SE:
     case rocr6::agent_xcc_count: return 1;
@@ -74,13 +70,12 @@ void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, v
   const Agent& agent = runtime.system.agent(handle);
   const machine::Machine& machine = runtime.platform.machine;
   const bool gpu = agent.is_gpu;
-  constexpr std::string_view cpu_name = "Simulated CPU";
 
   switch (attribute) {
     case HSA_AGENT_INFO_NAME:
-      return answer_text(value, gpu ? name_of(machine.gpu.target) : cpu_name, name_room);
+      return answer_text(value, gpu ? name_of(machine.gpu.target) : reported::cpu_name, name_room);
     case HSA_AMD_AGENT_INFO_PRODUCT_NAME:
-      return answer_text(value, gpu ? machine.gpu.product : cpu_name, name_room);
+      return answer_text(value, gpu ? machine.gpu.product : reported::cpu_name, name_room);
     case HSA_AGENT_INFO_VENDOR_NAME: return answer_text(value, gpu ? "AMD" : "CPU", name_room);
     case HSA_AMD_AGENT_INFO_UUID: {
       const std::string id = unique_id(runtime.platform.topology, agent.node);
@@ -112,7 +107,8 @@ void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, v
           value, gpu ? extension_mask() : decltype(extension_mask()){});
     case HSA_AGENT_INFO_VERSION_MAJOR:
     case HSA_AGENT_INFO_VERSION_MINOR: return answer<uint16_t>(value, 1);
-    case HSA_AMD_AGENT_INFO_CACHELINE_SIZE: return answer<uint32_t>(value, 64);
+    case HSA_AMD_AGENT_INFO_CACHELINE_SIZE:
+      return answer<uint32_t>(value, reported::cache_line.count());
     case HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT:
       return answer<uint32_t>(value, gpu ? machine.gpu.compute_units : machine.host.cores);
     case HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY:

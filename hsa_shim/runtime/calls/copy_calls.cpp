@@ -36,7 +36,7 @@ void async_copy(Runtime& runtime, void* destination, hsa_agent_t destination_age
   if (ends.copier().is_gpu) {
     runtime.engines(ends.copier().node).copy(ends, copy, ordering);
   } else {
-    start_host_copy(runtime.session, runtime.signals, copy, std::move(ordering));
+    start_host_copy(runtime.session, copy, std::move(ordering));
   }
 }
 
@@ -127,7 +127,7 @@ void blocking_copy(Runtime& runtime, void* destination, const void* source, size
   } else if (from) {
     copy_with_host(runtime, *from, copy, &LinearCopy::destination);
   } else {
-    runtime.session.hooks().spend_on({copy.destination, copy.source, copy.size});
+    runtime.session.hooks().charge_copy(destination, source, size);
     std::memmove(destination, source, size);
   }
 }

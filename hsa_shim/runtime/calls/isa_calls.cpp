@@ -27,7 +27,8 @@ Isa find_isa(auto is_wanted, hsa_status_t otherwise) {
     for (const Feature ecc : states) {
       for (const Feature xnack : states) {
         const Isa isa{static_cast<machine::Target>(index), ecc, xnack};
-        if ((ecc == Feature::any || Isa::has_sram_ecc(isa.target)) && is_wanted(isa)) return isa;
+        if ((ecc == Feature::any || reported::has_sram_ecc(isa.target)) && is_wanted(isa))
+          return isa;
       }
     }
   }

@@ -1,14 +1,11 @@
 #include <algorithm>
 
 #include "hsa_shim/runtime/calls/entry.h"
+#include "hsa_shim/simulated/reported.h"
 #include "model/amd/gfx9/shape.h"
 
 namespace copysim::hsa {
 namespace {
-
-// The weights that the kernel driver gives to links.
-constexpr std::uint32_t pcie_distance = 20;
-constexpr std::uint32_t xgmi_distance = 15;
 
 /// Regions and pools number these attributes alike.
 bool shared_info(const Runtime& runtime, const Pool& pool, std::uint32_t attribute, void* value) {
@@ -70,19 +67,13 @@ void pool_info(Runtime& runtime, hsa_amd_memory_pool_t handle, std::uint32_t att
 /// As in ROCr, a whole route is reported as one hop, with the distances added up.
 hsa_amd_memory_pool_link_info_t link_info(const machine::Topology& topology, NodeId from,
                                           NodeId to) {
-  const std::vector<std::size_t>& wires = topology.route(from, to).wires;
-  const bool xgmi = topology.same_hive(from, to);
-  double narrowest = topology.wires()[wires.front()].capacity.gb_per_s;
-  for (const std::size_t wire : wires) {
-    narrowest = std::min(narrowest, topology.wires()[wire].capacity.gb_per_s);
-  }
-  return {.max_bandwidth = static_cast<uint32_t>(narrowest * 1000),
+  return {.max_bandwidth = reported::megabytes_per_second(topology, from, to),
           .atomic_support_32bit = true,
           .atomic_support_64bit = true,
           .coherent_support = true,
-          .link_type = xgmi ? HSA_AMD_LINK_INFO_TYPE_XGMI : HSA_AMD_LINK_INFO_TYPE_PCIE,
-          .numa_distance =
-              static_cast<uint32_t>(wires.size()) * (xgmi ? xgmi_distance : pcie_distance)};
+          .link_type = topology.same_hive(from, to) ? HSA_AMD_LINK_INFO_TYPE_XGMI
+                                                    : HSA_AMD_LINK_INFO_TYPE_PCIE,
+          .numa_distance = reported::distance(topology, from, to)};
 }
 
 void agent_pool_info(Runtime& runtime, hsa_agent_t agent_handle, hsa_amd_memory_pool_t pool_handle,

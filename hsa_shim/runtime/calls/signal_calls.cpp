@@ -1,5 +1,5 @@
-#include <algorithm>
 #include <functional>
+#include <set>
 
 #include "hsa_shim/api/orderings.h"
 #include "hsa_shim/runtime/calls/entry.h"
@@ -9,10 +9,6 @@ namespace copysim::hsa {
 namespace {
 
 using Value = hsa_signal_value_t;
-using WaitStyle = preload::Scheduler::WaitStyle;
-
-/// A time-out of more than about ten years stands for none.
-constexpr std::uint64_t longest_timeout = std::uint64_t{1} << 58;
 
 void create_with_attributes(Runtime& runtime, Value value, uint32_t count,
                             const hsa_agent_t* consumers, uint64_t attributes,
@@ -49,7 +45,7 @@ void value_pointer(Runtime& runtime, hsa_signal_t handle, volatile Value** point
 
 Value load(Runtime& runtime, hsa_signal_t handle) {
   const SharedSignal signal = runtime.signals[handle];
-  runtime.signals.note_poll(signal);
+  poll_signal(runtime.session, signal->layout);
   return signal->value();
 }
 
@@ -60,7 +56,7 @@ Value update(Runtime& runtime, hsa_signal_t handle, Value operand) {
   const Value before = layout.value;
   layout.value = static_cast<Value>(
       Operation{}(static_cast<std::uint64_t>(before), static_cast<std::uint64_t>(operand)));
-  runtime.signals.announce_change();
+  announce_signal_change(runtime.session);
   return before;
 }
 
@@ -83,35 +79,20 @@ Value compare_and_swap(Runtime& runtime, hsa_signal_t handle, Value expected, Va
   return before == expected ? update<Replace>(runtime, handle, value) : before;
 }
 
-std::optional<Signals::Passed> wait_for(Runtime& runtime, std::span<const SignalTest> tests,
-                                        uint64_t timeout, hsa_wait_state_t state) {
-  const bool sleeps = state == HSA_WAIT_STATE_BLOCKED && std::ranges::all_of(tests, [](auto& test) {
-                        return test.signal->interrupts();
-                      });
-  return runtime.signals.wait(tests, timeout > longest_timeout ? never : Time{timeout},
-                              sleeps ? WaitStyle::sleeping : WaitStyle::spinning);
-}
-
 Value wait(Runtime& runtime, hsa_signal_t handle, hsa_signal_condition_t condition, Value reference,
            uint64_t timeout, hsa_wait_state_t state) {
-  if (condition > HSA_SIGNAL_CONDITION_GTE) return 0;
-  const SignalTest test{runtime.signals[handle], condition, reference};
-  const std::optional<Signals::Passed> passed = wait_for(runtime, {&test, 1}, timeout, state);
-  return passed ? passed->value : test.signal->value();
+  const SharedSignal signal = runtime.signals[handle];
+  return wait_for_one(runtime.session, {signal->layout, condition, reference}, timeout, state);
 }
 
 uint32_t wait_any(Runtime& runtime, uint32_t count, const hsa_signal_t* signals,
                   const hsa_signal_condition_t* conditions, const Value* references,
                   uint64_t timeout, hsa_wait_state_t state, Value* value) {
-  std::vector<SignalTest> tests;
-  for (uint32_t index = 0; index < count; ++index) {
-    if (conditions[index] > HSA_SIGNAL_CONDITION_GTE) return UINT32_MAX;
-    tests.push_back({runtime.signals[signals[index]], conditions[index], references[index]});
-  }
-  const std::optional<Signals::Passed> passed = wait_for(runtime, tests, timeout, state);
-  if (!passed) return UINT32_MAX;
-  if (value != nullptr) *value = passed->value;
-  return passed->index;
+  std::vector<SharedSignal> held;
+  for (const hsa_signal_t signal : std::span{signals, count})
+    held.push_back(runtime.signals[signal]);
+  return wait_for_any(runtime.session, {signals, count}, conditions, references, timeout, state,
+                      value);
 }
 
 void create_group(Runtime& runtime, uint32_t count, const hsa_signal_t* signals,
@@ -147,13 +128,13 @@ void add_handler(Runtime& runtime, hsa_signal_t handle, hsa_signal_condition_t c
   require(handler != nullptr);
   const SharedSignal& signal = runtime.signals[handle];
   require(signal->interrupts() || !runtime.options.interrupts, HSA_STATUS_ERROR_INVALID_SIGNAL);
-  runtime.handlers.add({signal, condition, reference},
+  runtime.handlers.add(signal, {signal->layout, condition, reference},
                        [=](Value value) { return handler(value, argument); });
 }
 
 void run_asynchronously(Runtime& runtime, void (*function)(void*), void* argument) {
   require(function != nullptr);
-  runtime.handlers.add({}, [=](Value /*value*/) {
+  runtime.handlers.add(nullptr, {}, [=](Value /*value*/) {
     function(argument);
     return false;
   });

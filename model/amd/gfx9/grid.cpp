@@ -20,7 +20,7 @@ Grid::Grid(Context& context, NodeId gpu, std::shared_ptr<Program> program, const
       m_gpu(gpu),
       m_program(std::move(program)),
       m_launch(launch),
-      m_memory(context, gpu),
+      m_memory(context, gpu, launch.packet_address),
       m_start(context.clock.now()) {
   const aql::Dispatch& packet = m_launch.packet;
   const u64 items = u64{packet.workgroup[0]} * packet.workgroup[1] * packet.workgroup[2];

@@ -5,7 +5,7 @@ namespace copysim::model::gfx9 {
 WaveMemory::Window& WaveMemory::open_window(Address address, Bytes size, Access access) {
   const Allocation* allocation = m_context.memory.view(m_gpu, address, size, access).allocation;
   // Every wave reads the same few bytes of its packet, and those stay in the cache.
-  const bool cached = allocation->kind == MemoryKind::runtime && access == Access::read;
+  const bool cached = allocation->range.contains(m_packet) && access == Access::read;
   return m_windows.emplace_back(Window{
       .mapped = allocation->range.whole_pages(),
       .access = access,

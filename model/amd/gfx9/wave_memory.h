@@ -12,7 +12,8 @@ namespace copysim::model::gfx9 {
 /// Memory as the waves of one kernel see it. It translates their accesses and keeps the account.
 class WaveMemory {
  public:
-  WaveMemory(Context& context, NodeId gpu) : m_context(context), m_gpu(gpu) {}
+  WaveMemory(Context& context, NodeId gpu, Address packet)
+      : m_context(context), m_gpu(gpu), m_packet(packet) {}
 
   /// A vector access. Throws DeviceError if the hardware would fault.
   std::byte* touch(Wave& wave, Address address, Bytes size, Access access) {
@@ -70,6 +71,7 @@ class WaveMemory {
 
   Context& m_context;
   NodeId m_gpu;
+  Address m_packet;
   std::vector<Window> m_windows;
   Footprint m_footprint;
   bool m_computes = false;

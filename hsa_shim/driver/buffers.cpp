@@ -1,0 +1,98 @@
+#include "hsa_shim/driver/buffers.h"
+
+#include <span>
+
+namespace copysim::driver {
+
+using model::MemoryKind;
+
+thread_local bool Buffers::serves_program = false;
+
+Buffers::Buffer& Buffers::buffer(std::uint64_t handle) {
+  const auto found = m_buffers.find(handle);
+  require(found != m_buffers.end());
+  return found->second;
+}
+
+void Buffers::allocate(kfd_ioctl_alloc_memory_of_gpu_args& request) {
+  const NodeId gpu = gpu_with_id(m_platform.topology, request.gpu_id);
+  require(request.size != 0);
+  Buffer fresh{AddressRange::of(request.va_addr, Bytes{request.size}), request.flags};
+  // For the program's own memory, the offset comes in, and is that memory's address.
+  if ((request.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) == 0) {
+    request.mmap_offset = m_next_offset;
+    m_next_offset += align_up(request.size, page_size);
+  }
+  constexpr std::uint32_t not_memory =
+      KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL | KFD_IOC_ALLOC_MEM_FLAGS_MMIO_REMAP;
+  if ((request.flags & not_memory) == 0) fresh.allocation = place(fresh, gpu, request.mmap_offset);
+  request.handle = ++m_handles;
+  m_buffers[request.handle] = fresh;
+}
+
+model::Allocation* Buffers::place(const Buffer& buffer, NodeId gpu, std::uint64_t offset) {
+  const Bytes size = buffer.range.size();
+  model::Allocation wanted{.kind = serves_program ? MemoryKind::pinned : MemoryKind::runtime,
+                           .owner = machine::first_cpu,
+                           .range = buffer.range};
+  if ((buffer.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) != 0) {
+    wanted.kind = MemoryKind::device;
+    wanted.owner = gpu;
+    wanted.hidden = (buffer.flags & KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC) == 0;
+  }
+
+  if ((buffer.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) == 0) {
+    require(size <= m_platform.memory.available(wanted.owner), ENOMEM);
+    wanted.data = m_file.map(offset, size);
+  } else {
+    wanted.data = pointer_to<std::byte>(offset);
+    require(msync(wanted.data, size.count(), MS_ASYNC) == 0, EFAULT);
+    // Host memory that ROCr allocates itself has one address. What it locks has two.
+    if (offset != buffer.range.begin) {
+      wanted.kind = MemoryKind::locked;
+      wanted.hidden = true;
+      m_session.scheduler().spend(m_platform.machine.host.pin.over(buffer.range));
+    }
+  }
+  model::Allocation* allocation = m_platform.memory.map(wanted);
+  require(allocation != nullptr, ENOMEM);
+  return allocation;
+}
+
+void Buffers::free(const kfd_ioctl_free_memory_of_gpu_args& request) {
+  const Buffer freed = buffer(request.handle);
+  m_buffers.erase(request.handle);
+  if ((freed.flags & KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL) != 0) m_trap.remove_page(freed.range);
+  if (freed.allocation == nullptr) return;
+
+  const model::Allocation allocation = *freed.allocation;
+  m_platform.memory.release(*freed.allocation);
+  if ((freed.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) == 0) {
+    BackingFile::discard(allocation.data, freed.range.size());
+  } else if (allocation.kind == MemoryKind::locked) {
+    m_session.scheduler().spend(m_platform.machine.host.unpin.over(freed.range));
+  }
+}
+
+void Buffers::set_access(auto& request, bool granted) {
+  model::Allocation* allocation = buffer(request.handle).allocation;
+  const std::span ids{pointer_to<const std::uint32_t>(request.device_ids_array_ptr),
+                      request.n_devices};
+  for (; request.n_success < ids.size(); ++request.n_success) {
+    const NodeId gpu = gpu_with_id(m_platform.topology, ids[request.n_success]);
+    if (allocation == nullptr) continue;
+    require(!granted || m_platform.topology.can_reach(gpu, allocation->owner));
+    allocation->granted[index_of(gpu)] = granted;
+  }
+}
+
+void Buffers::map(kfd_ioctl_map_memory_to_gpu_args& request) {
+  set_access(request, true);
+  // By now ROCr has put the doorbells in place.
+  const Buffer& mapped = buffer(request.handle);
+  if ((mapped.flags & KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL) != 0) m_trap.add_page(mapped.range);
+}
+
+void Buffers::unmap(kfd_ioctl_unmap_memory_from_gpu_args& request) { set_access(request, false); }
+
+}  // namespace copysim::driver

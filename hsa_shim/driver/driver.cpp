@@ -1,0 +1,166 @@
+#include "hsa_shim/driver/driver.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include <cstdlib>
+
+#include "common/run_environment.h"
+#include "hsa_shim/driver/topology_files.h"
+
+namespace copysim::driver {
+namespace {
+
+constexpr kfd_ioctl_get_version_args interface_version{1, 11};
+/// ROCr 5.2.3 tries this, and carries on without.
+constexpr unsigned debugger_request = 0x82;
+
+/// Converts to a reference to whichever structure the callee takes.
+struct Argument {
+  void* pointer;
+
+  template <class T>
+  operator T&() const {
+    return *static_cast<T*>(pointer);
+  }
+};
+
+}  // namespace
+
+thread_local bool Driver::is_starting_runtime = false;
+
+Driver::Driver(preload::Session& session)
+    : m_session(session),
+      m_platform(session.platform()),
+      m_root(std::string{std::getenv(run_environment::work_directory)} + "/XXXXXX"),
+      m_queues(session, m_file),
+      m_trap(
+          {.before_store = [this] { m_session.scheduler().spend(m_platform.machine.host.submit); },
+           .after_store = [this] { m_queues.await_latest_packet(); }}),
+      m_buffers(session, m_file, m_trap),
+      m_events(session) {
+  if (mkdtemp(m_root.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), m_root);
+  write_topology_files(m_root, m_platform);
+}
+
+const char* Driver::root_for(const char* path) const {
+  const std::string_view name = path;
+  const bool about_cpu = name.starts_with(numa_nodes) || name == cpu_information;
+  return name.starts_with(kfd_topology) || (about_cpu && is_starting_runtime) ? m_root.c_str()
+                                                                              : nullptr;
+}
+
+int Driver::control(unsigned long request, void* argument) {
+  const preload::Turn turn(&m_session.hooks());
+  try {
+    answer(request, argument);
+    return 0;
+  } catch (const Refusal& refusal) {
+    return refusal.error;
+  }
+}
+
+/// Requests are told apart by number alone, since later releases pass longer structures.
+void Driver::answer(unsigned long request, void* argument) {
+  const Argument in{argument};
+  switch (_IOC_TYPE(request) == AMDKFD_IOCTL_BASE ? _IOC_NR(request) : 0) {
+    case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW): return list_apertures(in);
+    case _IOC_NR(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU): return m_buffers.allocate(in);
+    case _IOC_NR(AMDKFD_IOC_FREE_MEMORY_OF_GPU): return m_buffers.free(in);
+    case _IOC_NR(AMDKFD_IOC_MAP_MEMORY_TO_GPU): return m_buffers.map(in);
+    case _IOC_NR(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU): return m_buffers.unmap(in);
+    case _IOC_NR(AMDKFD_IOC_CREATE_QUEUE): return m_queues.create(in);
+    case _IOC_NR(AMDKFD_IOC_DESTROY_QUEUE): return m_queues.destroy(in);
+    case _IOC_NR(AMDKFD_IOC_SET_CU_MASK): return set_unit_mask(in);
+    case _IOC_NR(AMDKFD_IOC_CREATE_EVENT): return m_events.create(in);
+    case _IOC_NR(AMDKFD_IOC_DESTROY_EVENT): return m_events.destroy(in);
+    case _IOC_NR(AMDKFD_IOC_SET_EVENT): return set_event(in);
+    case _IOC_NR(AMDKFD_IOC_RESET_EVENT): return m_events.reset(in);
+    case _IOC_NR(AMDKFD_IOC_WAIT_EVENTS): return wait_for_events(in);
+    case _IOC_NR(AMDKFD_IOC_GET_VERSION):
+      *static_cast<kfd_ioctl_get_version_args*>(argument) = interface_version;
+      return;
+    case _IOC_NR(AMDKFD_IOC_GET_CLOCK_COUNTERS): {
+      // ROCr fits a line through these, so they must stay exactly in step.
+      kfd_ioctl_get_clock_counters_args& clocks = in;
+      clocks.gpu_clock_counter = clocks.cpu_clock_counter = clocks.system_clock_counter =
+          m_platform.tick();
+      clocks.system_clock_freq = Time::period::den;
+      return;
+    }
+    case _IOC_NR(AMDKFD_IOC_AVAILABLE_MEMORY): {
+      kfd_ioctl_get_available_memory_args& memory = in;
+      memory.available =
+          m_platform.memory.available(gpu_with_id(m_platform.topology, memory.gpu_id)).count();
+      return;
+    }
+    case _IOC_NR(AMDKFD_IOC_SET_XNACK_MODE): {
+      kfd_ioctl_set_xnack_mode_args& mode = in;
+      require(mode.xnack_enabled <= 0, EPERM);  // A negative value only asks.
+      mode.xnack_enabled = 0;
+      return;
+    }
+    case _IOC_NR(AMDKFD_IOC_GET_TILE_CONFIG): {
+      kfd_ioctl_get_tile_config_args& tiling = in;
+      tiling.num_tile_configs = tiling.num_macro_tile_configs = 0;
+      return;
+    }
+    // These configure what the model has no use for: caches, priorities, scratch and traps.
+    case _IOC_NR(AMDKFD_IOC_ACQUIRE_VM):
+    case _IOC_NR(AMDKFD_IOC_SET_MEMORY_POLICY):
+    case _IOC_NR(AMDKFD_IOC_UPDATE_QUEUE):
+    case _IOC_NR(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):
+    case _IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER): return;
+    case debugger_request: throw Refusal{EINVAL};
+    default:
+      m_session.report_unsupported(fmt::format("ioctl {:#010x} (number {:#04x}) of the GPU driver",
+                                               request & 0xFFFFFFFFU, _IOC_NR(request)));
+      throw Refusal{EINVAL};
+  }
+}
+
+void Driver::list_apertures(kfd_ioctl_get_process_apertures_new_args& request) const {
+  constexpr Address lds = Address{1} << 48;
+  constexpr Address scratch = Address{2} << 48;
+  const std::vector<NodeId>& gpus = m_platform.topology.gpus();
+  const std::size_t room = std::exchange(request.num_of_nodes, gpus.size());
+  auto* apertures =
+      pointer_to<kfd_process_device_apertures>(request.kfd_process_device_apertures_ptr);
+  for (std::size_t index = 0; index < std::min(room, gpus.size()); ++index) {
+    apertures[index] = {.lds_base = lds,
+                        .lds_limit = lds + UINT32_MAX,
+                        .scratch_base = scratch,
+                        .scratch_limit = scratch + UINT32_MAX,
+                        .gpuvm_base = (16_MiB).count(),
+                        .gpuvm_limit = (Address{1} << 47) - 1,
+                        .gpu_id = gpu_id(gpus[index])};
+  }
+}
+
+void Driver::set_event(const kfd_ioctl_set_event_args& request) {
+  m_events.set(request);
+  // To destroy a queue, ROCr wakes its own thread and then spins until that has answered.
+  if (DoorbellTrap::is_in_blocking_call()) {
+    const machine::Host& host = m_platform.machine.host;
+    m_session.scheduler().spend(std::max(host.wake_sleeping, host.wake_spinning));
+  }
+}
+
+void Driver::wait_for_events(kfd_ioctl_wait_events_args& request) {
+  // The program's own waits never get as far as the driver.
+  const bool is_for_program = DoorbellTrap::is_in_blocking_call();
+  if (!is_for_program) preload::Scheduler::set_role(preload::Role::handler);
+  m_events.wait(request, is_for_program);
+}
+
+void Driver::set_unit_mask(const kfd_ioctl_set_cu_mask_args& request) {
+  const auto* mask = pointer_to<const std::uint32_t>(request.cu_mask_ptr);
+  for (std::uint32_t unit = 0; unit < m_platform.machine.gpu.compute_units; ++unit) {
+    if (unit < request.num_cu_mask && (mask[unit / 32] >> unit % 32 & 1U) != 0) continue;
+    m_session.report_unsupported("a queue with a subset of the compute units");
+    throw Refusal{EINVAL};
+  }
+}
+
+}  // namespace copysim::driver

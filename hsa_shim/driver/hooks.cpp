@@ -1,0 +1,121 @@
+// The calls through which ROCr reaches the kernel driver. `mmap` needs no hook: the descriptors
+// that are handed out here belong to a real file.
+
+#include <amdgpu.h>
+#include <amdgpu_drm.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+
+#include "common/next_symbol.h"
+#include "hsa_shim/driver/device_files.h"
+
+namespace copysim::driver {
+constinit std::atomic<DeviceFiles*> attached_driver = nullptr;
+}
+
+using copysim::driver::attached_driver;
+using copysim::driver::DeviceFiles;
+
+namespace {
+
+/// A device handle is a descriptor of its own, as in libdrm, plus this so that it is never null.
+constexpr std::uintptr_t handle_base = 0x1000;
+
+bool starts_with(const char* text, const char* start) {
+  return text != nullptr && std::strncmp(text, start, std::strlen(start)) == 0;
+}
+
+auto open_redirected(const char* path, auto open) {
+  const DeviceFiles* driver = attached_driver;
+  const char* root = driver != nullptr && path != nullptr ? driver->root_for(path) : nullptr;
+  if (root == nullptr) return open(path);
+  std::array<char, PATH_MAX> redirected{};
+  std::snprintf(redirected.data(), redirected.size(), "%s%s", root, path);
+  return open(redirected.data());
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): libdrm's own names.
+extern "C" {
+
+int open(const char* path, int flags, ...) {
+  va_list list;
+  va_start(list, flags);
+  const auto mode = va_arg(list, mode_t);
+  va_end(list);
+  DeviceFiles* driver = attached_driver;
+  if (driver != nullptr &&
+      (starts_with(path, "/dev/kfd") || starts_with(path, "/dev/dri/renderD"))) {
+    return driver->open_device();
+  }
+  return COPYSIM_NEXT(open)(path, flags, mode);
+}
+
+int ioctl(int descriptor, unsigned long request, ...) noexcept {
+  va_list list;
+  va_start(list, request);
+  void* argument = va_arg(list, void*);
+  va_end(list);
+  DeviceFiles* driver = attached_driver;
+  if (driver == nullptr || !driver->is_device(descriptor)) {
+    return COPYSIM_NEXT(ioctl)(descriptor, request, argument);
+  }
+  const int error = driver->control(request, argument);
+  if (error != 0) errno = error;
+  return error != 0 ? -1 : 0;
+}
+
+FILE* fopen(const char* path, const char* mode) {
+  return open_redirected(path, [&](const char* name) { return COPYSIM_NEXT(fopen)(name, mode); });
+}
+
+DIR* opendir(const char* path) { return open_redirected(path, COPYSIM_NEXT(opendir)); }
+
+int drmOpenRender(int /*minor*/) {
+  DeviceFiles* driver = attached_driver;
+  return driver != nullptr ? driver->open_device() : -ENODEV;
+}
+
+int drmClose(int descriptor) { return close(descriptor); }
+
+int amdgpu_device_initialize(int descriptor, uint32_t* major, uint32_t* minor,
+                             amdgpu_device_handle* device) {
+  DeviceFiles* driver = attached_driver;
+  if (driver == nullptr || !driver->is_device(descriptor)) return -ENODEV;
+  *major = 3;
+  *minor = 49;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  *device = reinterpret_cast<amdgpu_device_handle>(handle_base + driver->open_device());
+  return 0;
+}
+
+int amdgpu_device_deinitialize(amdgpu_device_handle device) {
+  return close(amdgpu_device_get_fd(device));
+}
+
+int amdgpu_device_get_fd(amdgpu_device_handle device) {
+  return static_cast<int>(reinterpret_cast<std::uintptr_t>(device) - handle_base);
+}
+
+const char* amdgpu_get_marketing_name(amdgpu_device_handle /*device*/) {
+  return attached_driver.load()->product_name();
+}
+
+int amdgpu_query_gpu_info(amdgpu_device_handle /*device*/, amdgpu_gpu_info* info) {
+  constexpr uint32_t gigahertz_in_kilohertz = 1'000'000;
+  *info = {.family_id = AMDGPU_FAMILY_AI, .gpu_counter_freq = gigahertz_in_kilohertz};
+  return 0;
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,247 @@
+// The back end for real ROCr on the model. ROCr runs as part of the program. Its calls are charged
+// as our own runtime's are, and its waits, which would spin for real, become the scheduler's.
+
+#include <map>
+
+#include "hsa_shim/api/orderings.h"
+#include "hsa_shim/driver/driver.h"
+#include "hsa_shim/passthrough/real_runtime.h"
+#include "hsa_shim/simulated/back_end.h"
+#include "hsa_shim/simulated/signal_waits.h"
+
+namespace copysim::hsa {
+namespace {
+
+using driver::Driver;
+using preload::Session;
+using Value = hsa_signal_value_t;
+
+constinit Table real{};
+std::atomic<Driver*> the_driver = nullptr;
+
+/// Runs `action(session)` with the turn, once ROCr has been started.
+void simulate(auto action) {
+  if (the_driver == nullptr) return;
+  Session& session = *Session::current();
+  const preload::Turn turn(&session.hooks());
+  action(session);
+}
+
+void spend(Time machine::Host::*cost) {
+  simulate(
+      [&](Session& session) { session.scheduler().spend(session.platform().machine.host.*cost); });
+}
+
+/// Runs `action` however the scope ends, so that it can follow a call that returns nothing.
+template <class Action>
+class Afterwards {
+ public:
+  explicit Afterwards(Action action) : m_action(action) {}
+  ~Afterwards() { m_action(); }
+  Afterwards(const Afterwards&) = delete;
+  Afterwards& operator=(const Afterwards&) = delete;
+
+ private:
+  Action m_action;
+};
+
+hsa_status_t init() {
+  Session* session = Session::open();
+  if (session == nullptr) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+  if (const preload::Turn turn(&session->hooks()); the_driver == nullptr) {
+    try {
+      driver::attached_driver = the_driver = new Driver(*session);
+    } catch (const std::exception& error) {
+      exit_for_bad_input(error.what());
+    }
+  }
+  Driver::is_starting_runtime = true;
+  const Afterwards done([] { Driver::is_starting_runtime = false; });
+  return real.hsa_init();
+}
+
+// Each of these is one way to make the real call.
+
+struct Plain {
+  static auto make(auto call, auto... arguments) { return call(arguments...); }
+};
+
+struct Polling {
+  static auto make(auto call, auto... arguments) {
+    simulate([](Session& session) { session.scheduler().poll(Time::zero()); });
+    return call(arguments...);
+  }
+};
+
+struct Submitting {
+  static auto make(auto call, auto... arguments) {
+    spend(&machine::Host::submit);
+    simulate([](Session&) { the_driver.load()->queues().await_room_in_rings(); });
+    const Afterwards ring([] { simulate(announce_signal_change); });
+    return call(arguments...);
+  }
+};
+
+struct Blocking {
+  static auto make(auto call, auto... arguments) {
+    simulate([](Session&) { the_driver.load()->trap().begin_blocking_call(); });
+    const Afterwards end(
+        [] { simulate([](Session&) { the_driver.load()->trap().end_blocking_call(); }); });
+    return call(arguments...);
+  }
+};
+
+struct ChangingSignal {
+  static auto make(auto call, hsa_signal_t signal, auto... values) {
+    if (signal.handle != 0 &&
+        pointer_to<amd_signal_t>(signal.handle)->kind < AMD_SIGNAL_KIND_INVALID) {
+      spend(&machine::Host::submit);  // It is a doorbell.
+    }
+    const Afterwards announce([] { simulate(announce_signal_change); });
+    return call(signal, values...);
+  }
+};
+
+struct LoadingSignal {
+  static Value make(auto call, hsa_signal_t signal) {
+    simulate(
+        [&](Session& session) { poll_signal(session, pointer_to<amd_signal_t>(signal.handle)); });
+    return call(signal);
+  }
+};
+
+struct Waiting {
+  static Value make(auto /*call*/, hsa_signal_t signal, hsa_signal_condition_t condition,
+                    Value reference, uint64_t timeout, hsa_wait_state_t state) {
+    Value value = 0;
+    simulate([&](Session& session) {
+      value = wait_for_one(session, {pointer_to<amd_signal_t>(signal.handle), condition, reference},
+                           timeout, state);
+    });
+    return value;
+  }
+};
+
+struct WaitingForAny {
+  static uint32_t make(auto /*call*/, uint32_t count, const hsa_signal_t* signals, auto... rest) {
+    uint32_t index = UINT32_MAX;
+    simulate([&](Session& session) { index = wait_for_any(session, {signals, count}, rest...); });
+    return index;
+  }
+};
+
+/// ROCr will not say who is in a group. This is touched only with the turn, and never destroyed.
+auto& group_members = *new std::map<std::uint64_t, std::vector<hsa_signal_t>>;
+
+struct CreatingGroup {
+  static hsa_status_t make(auto call, uint32_t count, const hsa_signal_t* signals,
+                           uint32_t consumer_count, const hsa_agent_t* consumers,
+                           hsa_signal_group_t* group) {
+    const hsa_status_t status = call(count, signals, consumer_count, consumers, group);
+    if (status == HSA_STATUS_SUCCESS) {
+      simulate([&](Session&) { group_members[group->handle].assign(signals, signals + count); });
+    }
+    return status;
+  }
+};
+
+struct WaitingForGroup {
+  static hsa_status_t make(auto /*call*/, hsa_signal_group_t group,
+                           const hsa_signal_condition_t* conditions, const Value* references,
+                           hsa_wait_state_t state, hsa_signal_t* signal, Value* value) {
+    hsa_status_t status = HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP;
+    simulate([&](Session& session) {
+      if (!group_members.contains(group.handle)) return;
+      const std::vector<hsa_signal_t> members = group_members[group.handle];
+      const uint32_t index =
+          wait_for_any(session, members, conditions, references, UINT64_MAX, state, value);
+      status = index < members.size() ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_ARGUMENT;
+      if (status == HSA_STATUS_SUCCESS) *signal = members[index];
+    });
+    return status;
+  }
+};
+
+struct Allocating {
+  static hsa_status_t make(auto call, auto pool, size_t size, auto... more) {
+    driver::Buffers::serves_program = true;
+    const hsa_status_t status = call(pool, size, more...);
+    driver::Buffers::serves_program = false;
+    if (status != HSA_STATUS_SUCCESS) return status;
+    simulate([&](Session& session) {
+      model::Platform& platform = session.platform();
+      const model::Allocation* block =
+          platform.memory.find(address_of(*std::get<void**>(std::tuple{more...})));
+      const bool on_gpu = block != nullptr && block->kind == model::MemoryKind::device;
+      session.scheduler().spend(platform.machine.host.time_to_allocate(on_gpu, Bytes{size}));
+    });
+    return status;
+  }
+};
+
+struct Freeing {
+  static hsa_status_t make(auto call, void* pointer) {
+    simulate([&](Session& session) {
+      model::Platform& platform = session.platform();
+      if (const model::Allocation* block = platform.memory.find(address_of(pointer))) {
+        const bool on_gpu = block->kind == model::MemoryKind::device;
+        session.scheduler().spend(platform.machine.host.time_to_free(on_gpu, block->range.size()));
+      }
+    });
+    return call(pointer);
+  }
+};
+
+template <class Way, auto Slot, class Result, class... Arguments>
+void route_one(Result (*&entry)(Arguments...)) {
+  entry = [](Arguments... arguments) -> Result {
+    spend(&machine::Host::call);
+    return Way::make(real.*Slot, arguments...);
+  };
+}
+
+template <class Way, auto... Slots>
+void route(Table& table) {
+  (route_one<Way, Slots>(table.*Slots), ...);
+}
+
+Table timed_calls() {
+  Table table = real;
+#define SIMULATED(name) route<Plain, &Table::name>(table);
+#define NEWER(name, type) SIMULATED(name)
+#define LEFT_OUT(name, feature)
+#include "hsa_shim/api/entry_points.inc"
+
+  table.hsa_init = init;
+  table.hsa_status_string = real.hsa_status_string;
+  route<Allocating, &Table::hsa_memory_allocate, &Table::hsa_amd_memory_pool_allocate>(table);
+  route<Freeing, &Table::hsa_memory_free, &Table::hsa_amd_memory_pool_free>(table);
+  route<Submitting, &Table::hsa_amd_memory_async_copy, &Table::hsa_amd_memory_async_copy_on_engine,
+        &Table::hsa_amd_memory_async_copy_rect>(table);
+  route<Blocking, &Table::hsa_memory_copy, &Table::hsa_amd_memory_fill,
+        &Table::hsa_executable_freeze, &Table::hsa_queue_destroy, &Table::hsa_shut_down>(table);
+  route<Polling, COPYSIM_LOAD_ORDERS(hsa_queue_load_read_index),
+        COPYSIM_LOAD_ORDERS(hsa_queue_load_write_index)>(table);
+  route<ChangingSignal, COPYSIM_SIGNAL_REPLACEMENTS, COPYSIM_SIGNAL_UPDATES>(table);
+  route<LoadingSignal, COPYSIM_LOAD_ORDERS(hsa_signal_load)>(table);
+  route<Waiting, COPYSIM_LOAD_ORDERS(hsa_signal_wait)>(table);
+  route<WaitingForAny, &Table::hsa_amd_signal_wait_any>(table);
+  route<CreatingGroup, &Table::hsa_signal_group_create>(table);
+  route<WaitingForGroup, &Table::hsa_signal_group_wait_any_relaxed,
+        &Table::hsa_signal_group_wait_any_scacquire>(table);
+  return table;
+}
+
+}  // namespace
+}  // namespace copysim::hsa
+
+extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* copysim_hsa_table() {
+  using namespace copysim::hsa;
+  static SimulatedBackEnd back_end;
+  static const Table table = [] {
+    // ROCr times a busy loop as it loads, so that must happen while the clocks are still real.
+    real = load_real_runtime();
+    return with_recording(timed_calls(), back_end);
+  }();
+  return &table;
+}

@@ -1,0 +1,159 @@
+#include "hsa_shim/driver/topology_files.h"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "hsa_shim/driver/identity.h"
+#include "hsa_shim/simulated/reported.h"
+#include "model/amd/gfx9/shape.h"
+
+namespace copysim::driver {
+namespace {
+
+namespace fs = std::filesystem;
+namespace gfx9 = model::gfx9;
+namespace reported = hsa::reported;
+using Properties = std::initializer_list<std::pair<std::string_view, std::uint64_t>>;
+
+// The kernel's codes, from linux/kfd_sysfs.h and its CRAT tables.
+enum Heap : std::uint8_t { system_heap, visible_vram, private_vram };
+enum LinkType : std::uint8_t { pcie_link = 2, xgmi_link = 11 };
+enum LinkFlags : std::uint8_t { link_enabled = 1, link_without_peer_dma = 16 };
+constexpr std::uint64_t data_cache_of_compute_units = 9;
+constexpr std::uint64_t doorbells_of_64_bits = 8192;
+constexpr std::uint64_t sram_ecc = 1U << 26U;
+constexpr std::uint64_t first_render_minor = 128;
+constexpr std::uint64_t first_simd_id = 0x80000000;
+
+void write(const fs::path& file, std::string_view text) {
+  fs::create_directories(file.parent_path());
+  std::ofstream out(file);
+  out.exceptions(std::ios::failbit | std::ios::badbit);
+  out << text << std::flush;
+}
+
+std::string lines(Properties properties) {
+  std::string text;
+  for (const auto& [name, value] : properties) text += fmt::format("{} {}\n", name, value);
+  return text;
+}
+
+/// 90006 for gfx906, and 90010 for gfx90a.
+std::uint64_t version_of(machine::Target target) {
+  const std::string_view name = name_of(target);
+  return 90000 + (name[4] - '0') * 100 + std::stoi(std::string{name.substr(5)}, nullptr, 16);
+}
+
+std::string gpu_properties(const model::Context& context, NodeId node) {
+  const machine::Gpu& gpu = context.machine.gpu;
+  const machine::Topology& topology = context.topology;
+  const auto first_of_hive = std::ranges::find_if(topology.gpus(), [&](NodeId other) {
+    return other == node || topology.same_hive(node, other);
+  });
+  return lines(
+      {{"gfx_target_version", version_of(gpu.target)},
+       {"vendor_id", 0x1002},
+       {"device_id", gpu.device_id},
+       {"simd_count", gpu.compute_units * gfx9::simds_per_compute_unit},
+       {"simd_per_cu", gfx9::simds_per_compute_unit},
+       {"simd_id_base", first_simd_id},
+       {"array_count", reported::shader_engines},
+       {"simd_arrays_per_engine", 1},
+       {"cu_per_simd_array", divide_up(gpu.compute_units, reported::shader_engines)},
+       {"max_waves_per_simd", gfx9::waves_per_simd(gpu.target)},
+       {"wave_front_size", gfx9::wave_size},
+       {"lds_size_in_kb", gfx9::lds_size.count() >> 10},
+       {"max_slots_scratch_cu", 32},
+       {"drm_render_minor", first_render_minor + topology.gpu_index(node)},
+       {"location_id", reported::pci_location(node)},
+       {"unique_id", reported::unique_id(node)},
+       {"hive_id", topology.is_in_hive(node) ? gpu_id(*first_of_hive) : 0},
+       {"num_sdma_engines", context.machine.sdma.engines},
+       {"num_sdma_xgmi_engines", context.machine.sdma.xgmi_engines},
+       {"num_sdma_queues_per_engine", 1},
+       {"num_cp_queues", 24},
+       {"num_xcc", 1},
+       {"fw_version", 469},
+       {"sdma_fw_version", 145},
+       {"max_engine_clk_fcompute", gpu.clock_mhz},
+       {"capability", doorbells_of_64_bits | (reported::has_sram_ecc(gpu.target) ? sram_ecc : 0)}});
+}
+
+void write_links(const fs::path& folder, const machine::Topology& topology, NodeId from) {
+  int count = 0;
+  for (const NodeId to : topology.nodes()) {
+    if (to == from) continue;
+    const std::uint64_t flags =
+        link_enabled | (topology.can_reach(from, to) ? 0 : link_without_peer_dma);
+    write(folder / std::to_string(count++) / "properties",
+          lines({{"type", topology.same_hive(from, to) ? xgmi_link : pcie_link},
+                 {"node_from", index_of(from)},
+                 {"node_to", index_of(to)},
+                 {"weight", reported::distance(topology, from, to)},
+                 {"max_bandwidth", reported::megabytes_per_second(topology, from, to)},
+                 {"flags", flags}}));
+  }
+}
+
+void write_node(const fs::path& folder, const model::Context& context, NodeId node) {
+  const machine::Machine& machine = context.machine;
+  const bool is_gpu = context.topology.is_gpu(node);
+  const auto caches = reported::cache_sizes(machine, is_gpu);
+  write(folder / "gpu_id", fmt::format("{}\n", is_gpu ? gpu_id(node) : 0));
+  write(folder / "properties", lines({{"cpu_cores_count", is_gpu ? 0 : machine.host.cores},
+                                      {"mem_banks_count", 1},
+                                      {"caches_count", is_gpu ? caches.size() : 0},
+                                      {"io_links_count", context.topology.nodes().size() - 1},
+                                      {"p2p_links_count", 0},
+                                      {"max_engine_clk_ccompute", machine.host.clock_mhz}}) +
+                                   (is_gpu ? gpu_properties(context, node) : ""));
+
+  const Heap vram = machine.gpu.large_bar ? visible_vram : private_vram;
+  write(folder / "mem_banks/0/properties",
+        lines({{"heap_type", is_gpu ? vram : system_heap},
+               {"size_in_bytes", context.topology.memory(node).size.count()},
+               {"width", is_gpu ? reported::memory_bus_bits : 64},
+               {"mem_clk_max", is_gpu ? reported::memory_clock_mhz(machine.gpu) : 0}}));
+  for (std::size_t index = 0; is_gpu && index < caches.size(); ++index) {
+    write(folder / "caches" / std::to_string(index) / "properties",
+          lines({{"processor_id_low", first_simd_id},
+                 {"level", index + 1},
+                 {"size", caches.at(index).count() >> 10},
+                 {"cache_line_size", reported::cache_line.count()},
+                 {"type", data_cache_of_compute_units}}));
+  }
+  write_links(folder / "io_links", context.topology, node);
+}
+
+/// ROCr takes the CPU's name and caches from Linux's general files.
+void write_cpu(const std::string& root, const machine::Machine& machine) {
+  write(root + std::string{cpu_information},
+        fmt::format("processor\t: 0\nvendor_id\t: AuthenticAMD\nmodel name\t: {}\napicid\t\t: 0\n",
+                    reported::cpu_name));
+  const auto caches = reported::cache_sizes(machine, false);
+  for (std::size_t index = 0; index < caches.size(); ++index) {
+    const fs::path folder = fmt::format("{}{}/node0/cpu0/cache/index{}", root, numa_nodes, index);
+    write(folder / "shared_cpu_list", "0\n");
+    write(folder / "shared_cpu_map", "1\n");
+    write(folder / "type", "Data\n");
+    write(folder / "level", fmt::format("{}\n", index + 1));
+    write(folder / "size", fmt::format("{}K\n", caches.at(index).count() >> 10));
+    write(folder / "coherency_line_size", fmt::format("{}\n", reported::cache_line.count()));
+  }
+}
+
+}  // namespace
+
+void write_topology_files(const fs::path& root, const model::Context& context) {
+  const fs::path top = root.string() + std::string{kfd_topology};
+  write(top / "generation_id", "1\n");
+  write(top / "system_properties",
+        lines({{"platform_oem", 0}, {"platform_id", 0}, {"platform_rev", 0}}));
+  for (const NodeId node : context.topology.nodes()) {
+    write_node(top / "nodes" / std::to_string(index_of(node)), context, node);
+  }
+  write_cpu(root, context.machine);
+}
+
+}  // namespace copysim::driver

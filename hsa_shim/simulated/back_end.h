@@ -1,0 +1,32 @@
+#pragma once
+
+#include "hsa_shim/api/front.h"
+#include "preload/session.h"
+
+namespace copysim::hsa {
+
+/// Lets the front record into the simulation's trace. Its lock is the turn.
+class SimulatedBackEnd final : public BackEnd {
+ public:
+  bool try_lock() override {
+    if (preload::Session::current() == nullptr) return false;
+    if (preload::simulator_depth++ == 0) session().hooks().take_turn();
+    return true;
+  }
+  void unlock() override {
+    if (preload::simulator_depth == 1) session().hooks().return_to_program();
+    --preload::simulator_depth;
+  }
+
+  traces::Recorder& recorder() override { return session().recorder(); }
+  Time now() override { return session().scheduler().now(); }
+  traces::ThreadId thread() override { return session().scheduler().thread_id(); }
+  std::optional<traces::Place> place_of(const void* pointer) override {
+    return session().platform().memory.place_of(address_of(pointer));
+  }
+
+ private:
+  static preload::Session& session() { return *preload::Session::current(); }
+};
+
+}  // namespace copysim::hsa

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "model/machine/topology.h"
+
+/// What a program is told about the machine, beyond the machine file. None of it affects a time.
+namespace copysim::hsa::reported {
+
+inline constexpr std::string_view cpu_name = "Simulated CPU";
+inline constexpr std::uint32_t shader_engines = 4;
+inline constexpr std::uint32_t memory_bus_bits = 4096;
+inline constexpr Bytes cache_line = 64_B;
+
+constexpr bool has_sram_ecc(machine::Target target) { return target != machine::Target::gfx900; }
+constexpr std::uint32_t pci_location(machine::NodeId gpu) { return index_of(gpu) << 8U; }
+constexpr std::uint64_t unique_id(machine::NodeId gpu) {
+  return 0x40b1510000000000 + index_of(gpu);
+}
+
+/// With two transfers a cycle.
+inline std::uint32_t memory_clock_mhz(const machine::Gpu& gpu) {
+  return std::lround(gpu.memory.peak.gb_per_s * 1000 * 8 / memory_bus_bits / 2);
+}
+
+/// From the first level up.
+inline std::array<Bytes, 2> cache_sizes(const machine::Machine& machine, bool of_gpu) {
+  return of_gpu ? std::array{16_KiB, machine.gpu.l2_cache} : std::array{32_KiB, machine.host.cache};
+}
+
+/// The kernel driver's weights, added up along the route.
+inline std::uint32_t distance(const machine::Topology& topology, machine::NodeId from,
+                              machine::NodeId to) {
+  return topology.route(from, to).wires.size() * (topology.same_hive(from, to) ? 15 : 20);
+}
+
+/// Of the narrowest wire between two different nodes.
+inline std::uint32_t megabytes_per_second(const machine::Topology& topology, machine::NodeId from,
+                                          machine::NodeId to) {
+  const auto capacity = [&](std::size_t wire) { return topology.wires()[wire].capacity.gb_per_s; };
+  return std::lround(1000 *
+                     capacity(std::ranges::min(topology.route(from, to).wires, {}, capacity)));
+}
+
+}  // namespace copysim::hsa::reported

@@ -1,0 +1,104 @@
+#include "hsa_shim/simulated/signal_waits.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace copysim::hsa {
+namespace {
+
+using WaitStyle = preload::Scheduler::WaitStyle;
+
+/// A time-out of more than about ten years stands for none.
+constexpr std::uint64_t longest_timeout = std::uint64_t{1} << 58;
+
+struct Passed {
+  std::uint32_t index = 0;
+  hsa_signal_value_t value = 0;
+};
+
+std::string name_of(preload::Session& session, const amd_signal_t* signal) {
+  return fmt::format("signal {}",
+                     traces::number(session.recorder().signal_id(address_of(&signal->value))));
+}
+
+std::string describe(preload::Session& session, std::span<const SignalTest> tests) {
+  constexpr std::array relations{"equal", "differ from", "be below", "be at least"};
+  std::vector<std::string> parts;
+  for (const SignalTest& test : tests) {
+    parts.push_back(fmt::format("{} to {} {} (it is {})", name_of(session, test.signal),
+                                relations.at(test.condition), test.reference,
+                                hsa_signal_value_t{test.signal->value}));
+  }
+  return fmt::to_string(fmt::join(parts, " or "));
+}
+
+std::optional<Passed> wait(preload::Session& session, std::span<const SignalTest> tests,
+                           std::uint64_t timeout, hsa_wait_state_t state) {
+  const auto is_malformed = [](const SignalTest& test) {
+    return test.condition > HSA_SIGNAL_CONDITION_GTE;
+  };
+  if (tests.empty() || std::ranges::any_of(tests, is_malformed)) return std::nullopt;
+
+  std::optional<Passed> passed;
+  const auto any_passes = [&] {
+    for (std::uint32_t index = 0; index < tests.size() && !passed; ++index) {
+      if (tests[index].passes()) passed = {index, tests[index].signal->value};
+    }
+    return passed.has_value();
+  };
+  const auto description = [&] { return describe(session, tests); };
+  const auto interrupts = [](const SignalTest& test) {
+    return test.signal->event_mailbox_ptr != 0;
+  };
+  const bool sleeps = state == HSA_WAIT_STATE_BLOCKED && std::ranges::all_of(tests, interrupts);
+
+  preload::Scheduler& scheduler = session.scheduler();
+  if (timeout != 0) {
+    scheduler.wait(
+        {.is_over = std::cref(any_passes),
+         .describe = std::cref(description),
+         .style = sleeps ? WaitStyle::sleeping : WaitStyle::spinning,
+         .deadline = timeout > longest_timeout ? never : scheduler.now() + Time{timeout}});
+  }
+  if (!any_passes()) poll_signal(session, tests.front().signal);
+  return passed;
+}
+
+}  // namespace
+
+void announce_signal_change(preload::Session& session) {
+  session.scheduler().note_progress();
+  session.platform().watch.recheck();
+}
+
+void poll_signal(preload::Session& session, const amd_signal_t* signal) {
+  session.scheduler().note_signal_poll([&session, signal] {
+    return fmt::format("{}, which stays at {}", name_of(session, signal),
+                       hsa_signal_value_t{signal->value});
+  });
+  session.scheduler().poll(Time::zero());
+}
+
+hsa_signal_value_t wait_for_one(preload::Session& session, const SignalTest& test,
+                                std::uint64_t timeout, hsa_wait_state_t state) {
+  const std::optional<Passed> passed = wait(session, {&test, 1}, timeout, state);
+  return passed ? passed->value : hsa_signal_value_t{test.signal->value};
+}
+
+std::uint32_t wait_for_any(preload::Session& session, std::span<const hsa_signal_t> signals,
+                           const hsa_signal_condition_t* conditions,
+                           const hsa_signal_value_t* references, std::uint64_t timeout,
+                           hsa_wait_state_t state, hsa_signal_value_t* value) {
+  std::vector<SignalTest> tests;
+  for (std::size_t index = 0; index < signals.size(); ++index) {
+    tests.push_back(
+        {pointer_to<amd_signal_t>(signals[index].handle), conditions[index], references[index]});
+  }
+  const std::optional<Passed> passed = wait(session, tests, timeout, state);
+  if (!passed) return UINT32_MAX;
+  if (value != nullptr) *value = passed->value;
+  return passed->index;
+}
+
+}  // namespace copysim::hsa
