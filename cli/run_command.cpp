@@ -29,9 +29,8 @@ void check_for_real_devices(const RunOptions& options) {
   close(driver);
 }
 
-}  // namespace
-
-int run_command(const RunOptions& options) {
+/// The temporary files are gone before anything is printed, which a closed pipe can cut short.
+std::pair<Ending, traces::Summary> run(const RunOptions& options) {
   std::optional<machine::Machine> machine;
   if (options.uses_real_devices()) {
     check_for_real_devices(options);
@@ -45,9 +44,14 @@ int run_command(const RunOptions& options) {
   const RunFiles files(options.output, machine ? machine::to_toml(*machine) : "");
   const Ending ending =
       supervise(options.command, program_environment(options, files.work_directory()));
-  const traces::Summary summary = files.collect(
-      {.machine = machine ? machine->name : options.runtime, .runtime = options.runtime});
+  return {ending, files.collect({.machine = machine ? machine->name : options.runtime,
+                                 .runtime = options.runtime})};
+}
 
+}  // namespace
+
+int run_command(const RunOptions& options) {
+  const auto [ending, summary] = run(options);
   if (ending.signal != 0) {
     fmt::print(stderr, "copysim: {} was ended by signal {} ({})\n", options.command.front(),
                ending.signal, strsignal(ending.signal));

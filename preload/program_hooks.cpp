@@ -100,6 +100,13 @@ void ProgramHooks::sleep_until(const Deadline& deadline) {
   m_scheduler.sleep_until(std::max(to_simulated(&deadline), m_scheduler.now() + Time{1}));
 }
 
+timespec ProgramHooks::lead_over_other_process() {
+  m_scheduler.mark_unrepeatable("the program polled a child process, which runs in real time");
+  const Time now = m_scheduler.now();
+  const Time since_last = now - std::exchange(m_last_child_poll, now).value_or(now);
+  return to_timespec(std::min<Time>(since_last, std::chrono::seconds{1}));
+}
+
 bool ProgramHooks::may_cost(const void* destination, const void* source, std::size_t size) const {
   const model::AddressSpace& memory = m_platform.memory;
   const Address to = address_of(destination);

@@ -33,6 +33,7 @@ class ProgramHooks final : public Simulator {
   timespec on_real_clock(const Deadline& deadline) override;
   void sleep_until(const Deadline& deadline) override;
   void yield() override { m_scheduler.yield(); }
+  timespec lead_over_other_process() override;
 
   Wakeup park(const void* object, const char* kind, const Deadline* deadline) override {
     return m_scheduler.park(object, kind, to_simulated(deadline));
@@ -66,6 +67,7 @@ class ProgramHooks final : public Simulator {
   Scheduler& m_scheduler;
   Scheduler::Stop m_stop;
   HostTime m_host_time;
+  std::optional<Time> m_last_child_poll;
   std::array<Time, CLOCK_TAI + 1> m_starts{};  ///< By clock.
 };
 

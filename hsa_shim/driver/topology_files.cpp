@@ -54,7 +54,7 @@ std::string gpu_properties(const model::Context& context, NodeId node) {
   return lines(
       {{"gfx_target_version", version_of(gpu.target)},
        {"vendor_id", 0x1002},
-       {"device_id", gpu.device_id},
+       {"device_id", reported::device_id(gpu.target)},
        {"simd_count", gpu.compute_units * gfx9::simds_per_compute_unit},
        {"simd_per_cu", gfx9::simds_per_compute_unit},
        {"simd_id_base", first_simd_id},

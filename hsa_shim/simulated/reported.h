@@ -14,6 +14,11 @@ inline constexpr std::uint32_t memory_bus_bits = 4096;
 inline constexpr Bytes cache_line = 64_B;
 
 constexpr bool has_sram_ecc(machine::Target target) { return target != machine::Target::gfx900; }
+/// Those of MI25, MI50, MI100 and MI210. Older ROCr takes the instruction set from this.
+constexpr std::uint32_t device_id(machine::Target target) {
+  return std::array{0x6860U, 0x66a1U, 0x738cU, 0x740fU}.at(static_cast<std::size_t>(target));
+}
+
 constexpr std::uint32_t pci_location(machine::NodeId gpu) { return index_of(gpu) << 8U; }
 constexpr std::uint64_t unique_id(machine::NodeId gpu) {
   return 0x40b1510000000000 + index_of(gpu);

@@ -99,7 +99,6 @@ struct Gpu {
   std::uint32_t count = 0;
   std::string product;
   Target target{};
-  std::uint32_t device_id = 0;
   std::uint32_t compute_units = 0;
   std::uint32_t clock_mhz = 0;
   Bytes l2_cache;

@@ -135,7 +135,9 @@ Machine load_file(const std::filesystem::path& file) {
     throw InputError(fmt::format("{}: a machine file is at most 1 MiB", file.string()));
   }
   try {
-    return from_table(toml::parse_file(file.string()), file.string(), file.stem().string());
+    const toml::table table = toml::parse_file(file.string());
+    if (table.empty()) throw InputError(fmt::format("{} is empty", file.string()));
+    return from_table(table, file.string(), file.stem().string());
   } catch (const toml::parse_error& error) {
     throw InputError(
         fmt::format("{}:{}: {}", file.string(), error.source().begin.line, error.description()));

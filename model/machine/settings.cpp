@@ -95,7 +95,6 @@ Settings of(Gpu& gpu) {
       {"count", &gpu.count, "identical GPUs, each on its own host link", {1, max_gpus}},
       {"product", &gpu.product, "reported to the program"},
       {"target", &gpu.target, "instruction set"},
-      {"device_id", &gpu.device_id, "PCI device id, reported to the program", {0, 0xffff}},
       {"compute_units", &gpu.compute_units, "each of four SIMDs", {1, 1024}},
       {"clock_mhz", &gpu.clock_mhz, "shader clock", clock},
       {"l2_cache_kib", &gpu.l2_cache, "reported to the program", {1, 1 << 21}, 1_KiB},

@@ -44,6 +44,8 @@ std::optional<Address> Arena::take(Bytes size) {
     }
     if (m_range.contains(start, length)) {
       m_next = m_taken[start] = start + length.count();
+      // Touching a large buffer for the first time would otherwise cost more than copying it.
+      if (size >= fragment) madvise(pointer_to(start), size.count(), MADV_HUGEPAGE);
       return start;
     }
   }

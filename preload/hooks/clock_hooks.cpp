@@ -2,6 +2,7 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/next_symbol.h"
@@ -106,6 +107,16 @@ int usleep(useconds_t count) {
 
 unsigned sleep(unsigned seconds) {
   return sleep_simulated({seconds, 0}) ? 0 : COPYSIM_NEXT(sleep)(seconds);
+}
+
+/// A loop that polls a child and sleeps would otherwise use up its patience in no real time.
+pid_t waitpid(pid_t child, int* status, int options) {
+  const pid_t result = COPYSIM_NEXT(waitpid)(child, status, options);
+  if (result != 0 || simulator_for_caller() == nullptr) return result;
+  const timespec lead = Turn {
+    } -> lead_over_other_process();
+  COPYSIM_NEXT(nanosleep)(&lead, nullptr);
+  return COPYSIM_NEXT(waitpid)(child, status, options);
 }
 
 int poll(pollfd* descriptors, nfds_t count, int timeout) {

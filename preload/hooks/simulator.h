@@ -35,6 +35,9 @@ class Simulator {
   virtual timespec on_real_clock(const Deadline& deadline) = 0;
   virtual void sleep_until(const Deadline& deadline) = 0;
   virtual void yield() = 0;
+  /// The thread has found another process still running. Returns how long it should really sleep
+  /// so that simulated time does not outrun that process.
+  virtual timespec lead_over_other_process() = 0;
 
   /// Blocks until `wake` names `object`. `kind` says in a hang report what it is.
   virtual Wakeup park(const void* object, const char* kind, const Deadline* deadline) = 0;

@@ -71,6 +71,15 @@ TEST_P(RealRocr, PassesTheTestsOfOurRuntime) {
   expect_pass(SimulatedRun({test_program("hsa_tests")}, on_rocr, choosing()));
 }
 
+TEST_P(RealRocr, RunsOnEveryTarget) {
+  for (const std::string target : {"gfx900", "gfx908", "gfx90a"}) {
+    const Words options{"--runtime", "rocr", "--set", "gpu.target=" + target};
+    EXPECT_THAT(SimulatedRun({"rocminfo"}, options, choosing()).out,
+                HasSubstr("amdhsa--" + target));
+    expect_pass(SimulatedRun({hip_program("kernels")}, options));
+  }
+}
+
 TEST_P(RealRocr, ItsOwnBlitKernelsAreInterpreted) {
   const SimulatedRun run({test_program("hsa_tests"), "--gtest_filter=Copy.*"}, on_rocr,
                          choosing({"HSA_ENABLE_SDMA=0"}));

@@ -121,9 +121,26 @@ void fill(Buffer& to, hipStream_t stream) {
   }
 }
 
+void round_trip_through_pitched_memory() {
+  constexpr std::size_t width = 101;
+  constexpr std::size_t height = 9;
+  void* device = nullptr;
+  std::size_t pitch = 0;
+  HIPCHECK(hipMallocPitch(&device, &pitch, width, height));
+  Data sent(width * height);
+  Data received(width * height);
+  for (std::uint8_t& byte : sent) byte = random_numbers();
+  HIPCHECK(hipMemcpy2D(device, pitch, sent.data(), width, width, height, hipMemcpyHostToDevice));
+  HIPCHECK(
+      hipMemcpy2D(received.data(), width, device, pitch, width, height, hipMemcpyDeviceToHost));
+  if (received != sent) failed("a copy through memory with a pitch of %zu", pitch);
+  HIPCHECK(hipFree(device));
+}
+
 }  // namespace
 
 int main() {
+  round_trip_through_pitched_memory();
   hipStream_t own_stream = nullptr;
   HIPCHECK(hipStreamCreate(&own_stream));
   // HIP itself crashes on a 2D copy or a fill in a GPU that the current one cannot reach.

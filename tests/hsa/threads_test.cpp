@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 #include <semaphore.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -142,6 +143,16 @@ TEST_F(Threads, AThreadBlockedOnAPipeLetsOthersRun) {
   EXPECT_EQ(read(ends[0], &received, 1), 1);
   EXPECT_EQ(received, 'x');
   EXPECT_EQ(elapsed(), 1h);
+}
+
+TEST_F(Threads, PollingAChildProcessDoesNotOutrunIt) {
+  const pid_t child = fork();
+  if (child == 0) {
+    usleep(50'000);
+    _exit(0);
+  }
+  while (waitpid(child, nullptr, WNOHANG) == 0) std::this_thread::sleep_for(10ms);
+  EXPECT_LT(elapsed(), 60s);
 }
 
 TEST_F(Threads, AWaitingThreadCanBeCancelled) {

@@ -73,6 +73,7 @@ TEST(MachineFile, BadFilesAreNamedWithTheLine) {
   EXPECT_THAT(refusal_of(folder.write("a.toml", "[gpu]\n\ncuont = 2\n")),
               HasSubstr("a.toml:3: unknown key 'gpu.cuont'"));
   EXPECT_THAT(refusal_of(folder.write("b.toml", "\n[gpu\n")), HasSubstr("b.toml:2:"));
+  EXPECT_THAT(refusal_of(folder.write("empty.toml", "")), HasSubstr("empty.toml is empty"));
   EXPECT_THAT(refusal_of(folder.write("c.toml", "format = 2\n")), HasSubstr("format must be 1"));
   EXPECT_THAT(refusal_of(folder.write("d.toml", "base = 'x'\n")), HasSubstr("unknown machine 'x'"));
 }

@@ -23,6 +23,14 @@ std::array<std::uint32_t, 4> cache_sizes(const machine::Machine& machine, const 
   return {static_cast<std::uint32_t>(first.count()), static_cast<std::uint32_t>(second.count())};
 }
 
+/// `hipMallocPitch` fails unless the GPU lists the image extension and has image handles. So it has
+/// both, but the largest image that it offers is empty.
+ExtensionMask gpu_extensions() {
+  ExtensionMask mask = extension_mask();
+  mask[0] |= 1U << HSA_EXTENSION_IMAGES;
+  return mask;
+}
+
 /// The attributes that are plain 32-bit numbers, and are zero for a CPU.
 std::optional<std::uint32_t> gpu_number(const machine::Machine& machine, NodeId node,
                                         std::uint32_t attribute) {
@@ -37,7 +45,7 @@ std::optional<std::uint32_t> gpu_number(const machine::Machine& machine, NodeId 
     case HSA_AGENT_INFO_QUEUES_MAX: return most_queues;
     case HSA_AGENT_INFO_QUEUE_MIN_SIZE: return Queue::smallest;
     case HSA_AGENT_INFO_QUEUE_MAX_SIZE: return Queue::largest;
-    case HSA_AMD_AGENT_INFO_CHIP_ID: return gpu.device_id;
+    case HSA_AMD_AGENT_INFO_CHIP_ID: return reported::device_id(gpu.target);
     case HSA_AMD_AGENT_INFO_BDFID: return reported::pci_location(node);
     case HSA_AMD_AGENT_INFO_MEMORY_WIDTH: return reported::memory_bus_bits;
     case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY: return reported::memory_clock_mhz(gpu);
@@ -47,6 +55,7 @@ std::optional<std::uint32_t> gpu_number(const machine::Machine& machine, NodeId 
     case HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES: return reported::shader_engines;
     case HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT: return gpu.compute_units;
     case HSA_AMD_AGENT_INFO_NUM_SHADER_ARRAYS_PER_SE:
+    case HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES:
     case rocr6::agent_xcc_count: return 1;
     case rocr6::agent_family: return vega_family;
     case rocr6::agent_sdma_engines: return machine.sdma.engines;
@@ -103,8 +112,13 @@ void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, v
     case HSA_AGENT_INFO_ISA:
       return answer<uint64_t>(value, gpu ? Isa::of_gpu(machine.gpu.target).handle() : 0);
     case HSA_AGENT_INFO_EXTENSIONS:
-      return answer<decltype(extension_mask())>(
-          value, gpu ? extension_mask() : decltype(extension_mask()){});
+      return answer<ExtensionMask>(value, gpu ? gpu_extensions() : ExtensionMask{});
+    case HSA_EXT_AGENT_INFO_IMAGE_2D_MAX_ELEMENTS:
+    case HSA_EXT_AGENT_INFO_IMAGE_2DA_MAX_ELEMENTS:
+    case HSA_EXT_AGENT_INFO_IMAGE_2DDEPTH_MAX_ELEMENTS:
+    case HSA_EXT_AGENT_INFO_IMAGE_2DADEPTH_MAX_ELEMENTS:
+      return answer<std::array<uint32_t, 2>>(value, {});
+    case HSA_EXT_AGENT_INFO_IMAGE_3D_MAX_ELEMENTS: return answer<hsa_dim3_t>(value, {});
     case HSA_AGENT_INFO_VERSION_MAJOR:
     case HSA_AGENT_INFO_VERSION_MINOR: return answer<uint16_t>(value, 1);
     case HSA_AMD_AGENT_INFO_CACHELINE_SIZE:

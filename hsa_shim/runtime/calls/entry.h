@@ -83,7 +83,9 @@ hsa_status_t iterate(Runtime& runtime, const Items& items, Callback* callback, C
   return HSA_STATUS_SUCCESS;
 }
 
-/// The extensions that agents and the system advertise, as HSA's bit mask.
-std::array<std::uint8_t, 128> extension_mask();
+using ExtensionMask = std::array<std::uint8_t, 128>;
+
+/// The extensions that the system advertises.
+ExtensionMask extension_mask();
 
 }  // namespace copysim::hsa

@@ -83,8 +83,7 @@ void system_info(Runtime& runtime, std::uint32_t attribute, void* value) {
     case HSA_SYSTEM_INFO_SIGNAL_MAX_WAIT: return answer<uint64_t>(value, UINT64_MAX);
     case HSA_SYSTEM_INFO_ENDIANNESS: return answer<uint32_t>(value, HSA_ENDIANNESS_LITTLE);
     case HSA_SYSTEM_INFO_MACHINE_MODEL: return answer<uint32_t>(value, HSA_MACHINE_MODEL_LARGE);
-    case HSA_SYSTEM_INFO_EXTENSIONS:
-      return answer<decltype(extension_mask())>(value, extension_mask());
+    case HSA_SYSTEM_INFO_EXTENSIONS: return answer<ExtensionMask>(value, extension_mask());
     case HSA_AMD_SYSTEM_INFO_BUILD_VERSION: return answer<const char*>(value, "copysim");
     case HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED:
     case HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT:
@@ -155,8 +154,8 @@ void enable_logging(Runtime& /*runtime*/, uint8_t* /*flags*/, void* /*file*/) {}
 
 }  // namespace
 
-std::array<std::uint8_t, 128> extension_mask() {
-  std::array<std::uint8_t, 128> mask{};
+ExtensionMask extension_mask() {
+  ExtensionMask mask{};
   mask[HSA_EXTENSION_AMD_PROFILER / 8] = 1U << HSA_EXTENSION_AMD_PROFILER % 8;
   return mask;
 }
