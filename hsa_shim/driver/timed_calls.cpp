@@ -46,6 +46,11 @@ class Afterwards {
 };
 
 hsa_status_t init() {
+  if (const char* interrupts = std::getenv("HSA_ENABLE_INTERRUPT");
+      interrupts != nullptr && interrupts == std::string_view{"0"}) {
+    exit_for_bad_input(
+        "--runtime rocr cannot run with HSA_ENABLE_INTERRUPT=0: ROCr's thread would never sleep");
+  }
   Session* session = Session::open();
   if (session == nullptr) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   if (const preload::Turn turn(&session->hooks()); the_driver == nullptr) {

@@ -137,6 +137,7 @@ void CopyTimer::collect_all() {
   const std::unique_lock lock(m_trace, std::try_to_lock);
   if (!lock) return;
   std::vector<hsa_signal_t> signals;
+  signals.reserve(m_pending.size());
   for (const auto& [handle, pending] : m_pending) signals.push_back({handle});
   for (const hsa_signal_t signal : signals) collect(signal);
 }

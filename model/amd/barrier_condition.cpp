@@ -53,6 +53,7 @@ bool BarrierCondition::holds(std::vector<traces::Cause>& causes) {
 
 std::string BarrierCondition::describe() const {
   std::vector<std::string> signals;
+  signals.reserve(m_unmet.size());
   for (const Term& term : m_unmet) {
     signals.push_back(
         fmt::format("signal {}", traces::number(m_recorder->signal_id(term.address))));

@@ -51,8 +51,8 @@ class Assigner {
   [[nodiscard]] T in_range(std::string_view kind) const {
     const auto [lowest, highest] = m_setting.range;
     const std::optional<T> value = m_value.is_number() ? m_value.value<T>() : std::nullopt;
-    const double magnitude = value ? static_cast<double>(*value) : std::nan("");
-    if (!value || !(magnitude >= lowest && magnitude <= highest)) {
+    const double magnitude = value ? static_cast<double>(*value) : 0;
+    if (!value || std::isnan(magnitude) || magnitude < lowest || magnitude > highest) {
       refuse(fmt::format("{} from {} to {}", kind, lowest, highest));
     }
     return *value;

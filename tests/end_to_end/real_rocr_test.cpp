@@ -205,6 +205,10 @@ TEST(RealRuntime, SaysWhatIsMissing) {
   EXPECT_EQ(no_rocr.status, 2);
   EXPECT_THAT(no_rocr.err, HasSubstr("cannot load ROCr: /absent/"));
 
+  const Scenario no_interrupts("upload", on_rocr, {"HSA_ENABLE_INTERRUPT=0"});
+  EXPECT_EQ(no_interrupts.status, 2);
+  EXPECT_THAT(no_interrupts.err, HasSubstr("HSA_ENABLE_INTERRUPT=0"));
+
   const Scenario with_machine("upload", {"--runtime", "device", "--set", "gpu.count=1"});
   EXPECT_EQ(with_machine.status, 2);
   EXPECT_THAT(with_machine.err, HasSubstr("--set"));

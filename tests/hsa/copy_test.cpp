@@ -45,6 +45,24 @@ TEST(Copy, MovesExactlyItsRangeBetweenAnyTwoMemoriesAtAnyAlignment) {
   }));
 }
 
+TEST(Copy, EveryPairOfAlignmentsIsRight) {
+  constexpr std::size_t size = 601;
+  const Data source = pattern(size + 16, 1);
+  const Buffer from(cpu(), source.size());
+  const Buffer to(gpu(), source.size());
+  from.write(source);
+  for (std::size_t pair = 0; pair < 16 * 16; ++pair) {
+    Data expected(to.size());
+    to.write(expected);
+    const Signal done;
+    check(hsa_amd_memory_async_copy(to.at(pair / 16), to.agent(), from.at(pair % 16), from.agent(),
+                                    size, 0, nullptr, done));
+    done.wait();
+    std::copy_n(&source[pair % 16], size, &expected[pair / 16]);
+    ASSERT_TRUE(to.read() == expected) << "from " << pair % 16 << " to " << pair / 16;
+  }
+}
+
 TEST(Copy, SpansSeveralPackets) {
   const Data data = pattern(9 * mib + 3, 3);
   const Buffer host(cpu(), data.size());

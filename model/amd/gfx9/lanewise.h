@@ -21,9 +21,10 @@ struct WithCarry {
 /// One source operand in every lane.
 template <class T>
 class Source {
+  static constexpr std::size_t words = sizeof(T) == sizeof(u64) ? 2 : 1;
+
  public:
   Source(const Wave& wave, const Operand& operand) {
-    constexpr std::size_t words = sizeof(T) / sizeof(u32);
     for (std::size_t word = 0; word < words; ++word) {
       if (operand.kind == Operand::Kind::vector) {
         m_words[word] = wave.vectors[operand.index + word].data();
@@ -63,7 +64,7 @@ class Source {
   }
 
   std::array<const u32*, 2> m_words{};
-  std::array<Lanes<u32>, sizeof(T) / sizeof(u32)> m_broadcast;
+  std::array<Lanes<u32>, words> m_broadcast;
   Bits m_keep;
   Bits m_flip;
 };

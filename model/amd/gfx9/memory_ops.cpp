@@ -70,6 +70,8 @@ void load(Wave& wave, const Instruction& instruction) {
                                      for (std::size_t word = 0; word < Words; ++word) {
                                        T value;
                                        std::memcpy(&value, bytes + word * sizeof(T), sizeof(T));
+                                       // NOLINTNEXTLINE(bugprone-signed-char-misuse): signed loads
+                                       // extend the sign.
                                        registers[word][lane] = static_cast<u32>(value);
                                      }
                                    });
