@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -102,7 +103,7 @@ void unmapped_under_lock() {
 void run_kernel(const std::string& name, void* argument) {
   Queue queue;
   const Signal done;
-  auto packet = queue.dispatch(name, std::pair{argument, argument});
+  auto packet = queue.dispatch(name, std::array{argument, argument});
   packet.completion_signal = done;
   queue.submit(packet);
   done.wait();
