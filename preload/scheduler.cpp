@@ -178,7 +178,7 @@ void Scheduler::hand_over(Thread* next) {
 }
 
 Time Scheduler::idle_step(StallMeter::Effort effort) {
-  const bool awaited = m_stall.has_polled_signal() || m_context.watch.anything_is_blocked();
+  const bool awaited = m_stall.is_polling_signal() || m_context.watch.anything_is_blocked();
   if (!awaited || m_context.clock.next_event() != never) return Time::zero();
   // Threads that poll in turn cost a hand-over a step.
   const bool taking_turns = std::exchange(m_last_poller, &self()) != &self();
@@ -204,7 +204,7 @@ bool Scheduler::unseen_threads_may_act() const {
 
 void Scheduler::report_hang() {
   std::vector<std::string> waits = m_context.watch.describe_blocked();
-  if (m_stall.has_polled_signal() && m_describe_polled) {
+  if (m_stall.is_polling_signal() && m_describe_polled) {
     waits.push_back("the program keeps polling " + m_describe_polled());
   }
   for (const Thread* thread : m_threads) {

@@ -19,14 +19,16 @@ class StallMeter {
 
   /// Returns the time to add to this step.
   Time note_idle_step(Effort effort, Time now) {
+    if (m_steps_until_poll_is_stale != 0) --m_steps_until_poll_is_stale;
     m_effort += static_cast<std::uint32_t>(effort);
     if (m_effort < patience) return Time::zero();
     ++m_hurried_steps;
     return std::min<Time>((now - m_since) / 1000, std::chrono::seconds{1});
   }
 
-  void note_signal_poll() { m_polled_signal = true; }
-  [[nodiscard]] bool has_polled_signal() const { return m_polled_signal; }
+  void note_signal_poll() { m_steps_until_poll_is_stale = steps_between_polls; }
+  /// A program that looked at a signal once, and has only slept since, is not polling it.
+  [[nodiscard]] bool is_polling_signal() const { return m_steps_until_poll_is_stale != 0; }
   [[nodiscard]] bool is_hopeless() const { return m_hurried_steps >= hurried_steps; }
 
   explicit StallMeter(Time since = {}) : m_since(since) {}
@@ -34,11 +36,12 @@ class StallMeter {
  private:
   static constexpr std::uint64_t patience = 20'000'000;
   static constexpr std::uint64_t hurried_steps = 20'000;
+  static constexpr std::uint32_t steps_between_polls = 1000;
 
   Time m_since;
   std::uint64_t m_effort = 0;
   std::uint64_t m_hurried_steps = 0;
-  bool m_polled_signal = false;
+  std::uint32_t m_steps_until_poll_is_stale = 0;
 };
 
 }  // namespace copysim::preload

@@ -106,6 +106,12 @@ TEST_F(Threads, ConditionsFuturesAndBarriersHandOver) {
   EXPECT_EQ(elapsed(), 2h);
 }
 
+TEST_F(Threads, ManySleepsAfterALookAtASignalAreNoHang) {
+  EXPECT_EQ(Signal(0).value(), 0);
+  for (int count = 0; count < 200'000; ++count) std::this_thread::sleep_for(1ms);
+  EXPECT_EQ(elapsed(), 200s);
+}
+
 TEST_F(Threads, PollingUnderAMutexEnds) {
   std::mutex mutex;
   bool ready = false;
