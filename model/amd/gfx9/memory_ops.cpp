@@ -58,6 +58,7 @@ void for_each_lane(Wave& wave, const Lanes<Address>& addresses, Access access, M
   }
 }
 
+// NOLINTBEGIN(bugprone-signed-char-misuse): signed loads extend the sign.
 /// Loads `Words` values of type `T` a lane, and extends each to fill a register.
 template <class T, std::size_t Words>
 void load(Wave& wave, const Instruction& instruction) {
@@ -70,13 +71,12 @@ void load(Wave& wave, const Instruction& instruction) {
                                      for (std::size_t word = 0; word < Words; ++word) {
                                        T value;
                                        std::memcpy(&value, bytes + word * sizeof(T), sizeof(T));
-                                       // NOLINTNEXTLINE(bugprone-signed-char-misuse): signed loads
-                                       // extend the sign.
                                        registers[word][lane] = static_cast<u32>(value);
                                      }
                                    });
   wave.mark(operands[0], true);
 }
+// NOLINTEND(bugprone-signed-char-misuse)
 
 template <class T, std::size_t Words, u32 FirstBit = 0>
 void store(Wave& wave, const Instruction& instruction) {
