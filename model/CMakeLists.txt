@@ -25,6 +25,7 @@ copysim_component(copysim_functional STATIC
   host/cache.cpp
   memory/address_space.cpp
   memory/arena.cpp
+  memory/byte_set.cpp
   memory/footprint.cpp
   memory/memory_watch.cpp)
 target_include_directories(copysim_functional SYSTEM PRIVATE ${llvm_includedir})

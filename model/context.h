@@ -7,6 +7,7 @@
 #include "model/machine/topology.h"
 #include "model/memory/address_space.h"
 #include "model/memory/memory_watch.h"
+#include "model/observer.h"
 #include "traces/recorder.h"
 
 namespace copysim::model {
@@ -31,6 +32,7 @@ struct Context {
   MemoryWatch watch;
   Cache cache;
   Time first_tick{1};
+  Observer* observer = &Observer::none();
   /// Receives the event id of each interrupt that a GPU raises.
   std::function<void(std::uint32_t)> interrupt = [](std::uint32_t) {};
 };
@@ -39,11 +41,12 @@ struct Context {
 struct Submission {
   traces::Origin origin;
   Time at{};
+  Observer::Token token;
 
   static Submission now(const Context& context) {
     traces::Origin origin = traces::Recorder::origin();
     if (origin.call == traces::EventId::none) origin.called = context.clock.now();
-    return {origin, context.clock.now()};
+    return {origin, context.clock.now(), context.observer->submitted()};
   }
 
   /// Opens the record of an operation that starts now.

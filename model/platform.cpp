@@ -76,6 +76,10 @@ void Platform::ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last
   m_modules->gpus.at(gpu).packet_processor.ring_doorbell(queue, last_packet);
 }
 
+void Platform::degrade_wire(std::size_t wire, double share) {
+  m_modules->fabric.degrade(wire, share);
+}
+
 void Platform::start_cpu_copy(const CpuCopy& copy, traces::Operation& record,
                               std::function<void()> done) {
   m_modules->cpu.start(copy, record, std::move(done));

@@ -27,6 +27,9 @@ class Platform : public Context {
   void detach_queue(NodeId gpu, QueueId queue);
   void ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last_packet);
 
+  /// From now on the wire carries only that share of its capacity.
+  void degrade_wire(std::size_t wire, double share);
+
   /// Times a copy by the CPU and describes it in `record`. The caller moves the bytes after `done`.
   /// Throws DeviceError if the CPU cannot reach either side.
   void start_cpu_copy(const CpuCopy& copy, traces::Operation& record, std::function<void()> done);

@@ -8,8 +8,11 @@
 
 namespace copysim::model {
 
-BarrierCondition::BarrierCondition(Context& context, NodeId gpu, const aql::Packet& packet)
-    : m_recorder(&context.recorder), m_one_is_enough(packet.header.type == aql::Type::barrier_or) {
+BarrierCondition::BarrierCondition(Context& context, NodeId gpu, std::string_view queue,
+                                   const aql::Packet& packet)
+    : m_context(&context),
+      m_queue(queue),
+      m_one_is_enough(packet.header.type == aql::Type::barrier_or) {
   const auto depend_on = [&](Address signal) {
     if (signal == 0) return;
     const Address address = signal + offsetof(aql::Signal, value);
@@ -44,11 +47,19 @@ bool BarrierCondition::is_ready(const Term& term) const {
 bool BarrierCondition::holds(std::vector<traces::Cause>& causes) {
   const std::size_t newly_met = std::erase_if(m_unmet, [&](const Term& term) {
     if (!is_ready(term)) return false;
-    m_recorder->add_signal_causes(term.address, causes);
+    m_context->recorder.add_signal_causes(term.address, causes);
+    m_context->observer->saw_signal(m_queue, term.address);
     return true;
   });
   // A null signal satisfies an AND, but never an OR.
   return m_one_is_enough ? newly_met != 0 : m_unmet.empty();
+}
+
+std::vector<Address> BarrierCondition::awaited() const {
+  std::vector<Address> signals;
+  signals.reserve(m_unmet.size());
+  for (const Term& term : m_unmet) signals.push_back(term.address);
+  return signals;
 }
 
 std::string BarrierCondition::describe() const {
@@ -56,7 +67,7 @@ std::string BarrierCondition::describe() const {
   signals.reserve(m_unmet.size());
   for (const Term& term : m_unmet) {
     signals.push_back(
-        fmt::format("signal {}", traces::number(m_recorder->signal_id(term.address))));
+        fmt::format("signal {}", traces::number(m_context->recorder.signal_id(term.address))));
   }
   if (signals.empty()) return "one of no signals";
   return fmt::to_string(fmt::join(signals, m_one_is_enough ? " or " : " and "));

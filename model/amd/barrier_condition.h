@@ -11,11 +11,12 @@ namespace copysim::model {
 class BarrierCondition {
  public:
   /// Throws DeviceError if the packet is no barrier, or names memory that `gpu` cannot read.
-  BarrierCondition(Context& context, NodeId gpu, const aql::Packet& packet);
+  BarrierCondition(Context& context, NodeId gpu, std::string_view queue, const aql::Packet& packet);
 
   /// A signal counts from the first time that it is seen to be ready. Its writers join `causes`.
   bool holds(std::vector<traces::Cause>& causes);
   [[nodiscard]] std::string describe() const;
+  [[nodiscard]] std::vector<Address> awaited() const;
 
  private:
   struct Term {
@@ -25,7 +26,8 @@ class BarrierCondition {
 
   [[nodiscard]] bool is_ready(const Term& term) const;
 
-  traces::Recorder* m_recorder;
+  Context* m_context;
+  std::string_view m_queue;
   std::vector<Term> m_unmet;
   bool m_one_is_enough = false;
   aql::BarrierValue m_test{.mask = -1};

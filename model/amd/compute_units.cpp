@@ -39,6 +39,7 @@ void ComputeUnits::run_slice(const std::shared_ptr<Running>& kernel) {
     m_context.watch.recheck();
     carry(std::move(load), Time::zero(), [this, kernel] { run_slice(kernel); });
   } catch (const DeviceError& error) {
+    m_context.observer->failed(kernel->order.record->id);
     const std::string_view name = m_context.recorder.kernel_name(launch.packet.descriptor);
     throw error.within(name.empty() ? "an unnamed kernel" : fmt::format("kernel {}", name));
   }

@@ -16,6 +16,8 @@ class ComputeUnits : public Unit {
     gfx9::Launch launch;
     /// Receives what the kernel did. It must last as long as `is_wanted` and `done` do.
     traces::Operation* record = nullptr;
+    /// Receives the bytes that it touched, unless null. It lasts as long.
+    Touches* touches = nullptr;
     std::function<bool()> is_wanted;
     Action done;
   };

@@ -27,6 +27,7 @@ void PacketProcessor::detach(QueueId id) {
   const QueuePointer queue = m_queues.extract(id).mapped();
   queue->attached = false;
   m_context.watch.remove(queue->ticket);
+  m_context.observer->abandoned(queue->label);
 }
 
 void PacketProcessor::ring_doorbell(QueueId id, std::uint64_t last_packet) {
@@ -82,6 +83,10 @@ void PacketProcessor::start(const QueuePointer& queue, Address address) {
   Started& entry = queue->started.emplace_back(Started{
       packet, address, queue->batches.front().submission.begin(m_context, work, queue->label)});
   ++queue->next;
+  entry.touches = m_context.observer->started(entry.record, queue->batches.front().submission.token,
+                                              packet.header.waits_for_earlier_packets()
+                                                  ? Observer::Follows::all_packets
+                                                  : Observer::Follows::barriers);
 
   if (packet.header.waits_for_earlier_packets()) {
     for (const traces::EventId earlier : queue->recent) entry.record.causes.push_back({earlier});
@@ -125,6 +130,7 @@ void PacketProcessor::dispatch(const QueuePointer& queue, Started& entry) {
                                        .packet_index = index,
                                        .queue_address = queue->descriptor},
                             .record = &entry.record,
+                            .touches = entry.touches,
                             .is_wanted = [queue] { return queue->attached; },
                             .done = [this, queue, &entry] { finish(queue, entry); }});
   });
@@ -134,7 +140,8 @@ void PacketProcessor::dispatch(const QueuePointer& queue, Started& entry) {
 
 void PacketProcessor::barrier(const QueuePointer& queue, Started& entry) {
   queue->last_barrier = entry.record.id;
-  const auto condition = std::make_shared<BarrierCondition>(m_context, m_node, entry.packet);
+  const auto condition =
+      std::make_shared<BarrierCondition>(m_context, m_node, queue->label, entry.packet);
   queue->ticket = m_context.watch.add(
       {.check =
            [this, queue, condition, &entry] {
@@ -146,7 +153,29 @@ void PacketProcessor::barrier(const QueuePointer& queue, Started& entry) {
            [queue, condition] {
              return fmt::format("{} waits at a barrier for {}", queue->label,
                                 condition->describe());
+           },
+       .stall =
+           [this, queue, condition] {
+             return MemoryWatch::Stall{queue->label, condition->awaited(),
+                                       withheld_signals(*queue)};
            }});
+}
+
+std::vector<Address> PacketProcessor::withheld_signals(const Queue& queue) {
+  const aql::QueueDescriptor& descriptor = descriptor_of(queue);
+  std::uint64_t end = queue.next;
+  for (const Batch& batch : queue.batches) end = std::max(end, batch.end);
+  end = std::min(end, descriptor.read_index + descriptor.size);
+
+  std::vector<Address> signals;
+  for (std::uint64_t index = descriptor.read_index; index < end; ++index) {
+    const auto& packet = m_context.memory.object<aql::Packet>(
+        m_node, descriptor.ring + index % descriptor.size * sizeof(aql::Packet), Access::read);
+    if (packet.header.type != aql::Type::invalid && packet.completion != 0) {
+      signals.push_back(packet.completion + offsetof(aql::Signal, value));
+    }
+  }
+  return signals;
 }
 
 void PacketProcessor::finish(const QueuePointer& queue, Started& entry) {
@@ -157,7 +186,11 @@ void PacketProcessor::finish(const QueuePointer& queue, Started& entry) {
                                ? m_context.topology.round_trip(m_node, machine::first_cpu) / 2
                                : Time::zero();
   later(queue, fence + signal_trip, [this, queue, &entry] {
-    if (entry.packet.completion != 0) signal_completion(*queue, entry);
+    const Address value = entry.packet.completion + offsetof(aql::Signal, value);
+    const bool signals =
+        entry.packet.completion != 0 && !m_context.observer->loses_completion(entry.record, value);
+    if (signals) signal_completion(*queue, entry);
+    m_context.observer->finished(entry.record, signals ? std::optional{value} : std::nullopt);
     m_context.recorder.write(entry.record);
     if (entry.record.work == traces::Work::barrier) queue->held = false;
     entry.done = true;

@@ -33,6 +33,7 @@ class PacketProcessor : public Unit {
     aql::Packet packet;
     Address address = 0;
     traces::Operation record;
+    Touches* touches = nullptr;
     bool done = false;
   };
 
@@ -59,6 +60,7 @@ class PacketProcessor : public Unit {
   void run_commands(const aql::IndirectBuffer& packet);
   void finish(const QueuePointer& queue, Started& entry);
   void signal_completion(const Queue& queue, Started& entry);
+  std::vector<Address> withheld_signals(const Queue& queue);
   void retire(Queue& queue);
   aql::QueueDescriptor& descriptor_of(const Queue& queue);
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "model/device_error.h"
+#include "model/memory/touches.h"
 
 namespace copysim::model {
 namespace {
@@ -48,6 +49,7 @@ void SdmaEngine::detach() {
   m_running = false;
   m_job.reset();
   m_causes.clear();
+  m_context.observer->abandoned(label());
 }
 
 void SdmaEngine::ring_doorbell(std::uint64_t write_pointer) {
@@ -155,9 +157,8 @@ void SdmaEngine::copy_rectangle() {
 void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destination) {
   // Both ends are translated again when the bytes land, in case one has been freed meanwhile.
   const auto translate = [this, box, source, destination] {
-    AddressSpace& memory = m_context.memory;
-    return std::pair{memory.view(m_node, source.start, source.span(box), Access::read),
-                     memory.view(m_node, destination.start, destination.span(box), Access::write)};
+    return std::pair{view(source.start, source.span(box), Access::read),
+                     view(destination.start, destination.span(box), Access::write)};
   };
   const auto move_bytes = [this, box, source, destination, translate] {
     const auto [from, to] = translate();
@@ -167,11 +168,13 @@ void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destin
                      &from.bytes[source.offset(y, z).count()], box.width.count());
       }
     }
-    land(from, Access::read, box.volume());
-    land(to, Access::write, box.volume());
+    land(from, Access::read, box, source);
+    land(to, Access::write, box, destination);
     run();
   };
 
+  const bool first_of_job = !m_job;
+  const Time lead = open_job(traces::Work::copy);
   const auto [from, to] = translate();
   const machine::Sdma& engine = m_context.machine.sdma;
   const Time read_trip = m_context.topology.round_trip(m_node, from.owner());
@@ -181,8 +184,6 @@ void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destin
                         {to.owner(), Access::write, box.volume(), box.width}},
             .at_least = std::max<FractionalTime>(box.volume() / fastest, engine.row * box.rows())};
 
-  const bool first_of_job = !m_job;
-  const Time lead = open_job(traces::Work::copy);
   if (box.rows() > 1) m_job->record.rows = m_job->record.rows.value_or(0) + box.rows();
   const Time drain = read_trip + m_context.topology.round_trip(m_node, to.owner()) / 2;
   after(lead, [this, load = std::move(load), latency = first_of_job ? drain : Time{}, move_bytes] {
@@ -196,19 +197,20 @@ void SdmaEngine::fill() {
   if (element > Bytes{sizeof(Word)}) throw DeviceError::unsupported("SDMA fill of 8-byte elements");
   const Bytes size = Bytes{align_down(bits(packet.last_element, 0, 30), element)} + element;
   const auto translate = [this, packet, size] {
-    return m_context.memory.view(m_node, packet.destination.joined(), size, Access::write);
+    return view(packet.destination.joined(), size, Access::write);
   };
   const auto write_bytes = [this, packet, element, size, translate] {
     const View to = translate();
     for (Bytes offset; offset < size; offset += element) {
       std::memcpy(&to.bytes[offset.count()], &packet.value, element.count());
     }
-    land(to, Access::write, size);
+    land(to, Access::write, {.width = size}, {});
     run();
   };
 
+  const Time lead = open_job(traces::Work::fill);
   const NodeId owner = translate().owner();
-  after(open_job(traces::Work::fill), [this, owner, size, write_bytes] {
+  after(lead, [this, owner, size, write_bytes] {
     carry({.initiator = m_node,
            .streams = {{owner, Access::write, size}},
            .at_least = size / m_context.machine.sdma.ceiling},
@@ -224,25 +226,27 @@ bool SdmaEngine::poll() {
   const View view = m_context.memory.view(m_node, address, Bytes{sizeof(Word)}, Access::read);
   const auto* word = reinterpret_cast<const volatile Word*>(view.bytes.data());
   const Time read_trip = m_context.topology.round_trip(m_node, view.owner());
-  m_poll = m_context.watch.add({.check =
-                                    [this, packet, address, word, read_trip] {
-                                      if (!poll_holds(packet, *word)) return false;
-                                      m_context.recorder.add_signal_causes(address, m_causes);
-                                      after(read_trip, [this] { run(); });
-                                      return true;
-                                    },
-                                .describe =
-                                    [this, address] {
-                                      return fmt::format(
-                                          "{} waits for signal {} before a copy", label(),
-                                          traces::number(m_context.recorder.signal_id(address)));
-                                    }});
+  m_poll = m_context.watch.add(
+      {.check =
+           [this, packet, address, word, read_trip] {
+             if (!poll_holds(packet, *word)) return false;
+             m_context.recorder.add_signal_causes(address, m_causes);
+             m_context.observer->saw_signal(label(), align_down(address, 8_B));
+             after(read_trip, [this] { run(); });
+             return true;
+           },
+       .describe =
+           [this, address] {
+             return fmt::format("{} waits for signal {} before a copy", label(),
+                                traces::number(m_context.recorder.signal_id(address)));
+           }});
   return false;
 }
 
 void SdmaEngine::fence() {
   after(m_context.machine.sdma.packet, [this, packet = take<sdma::Fence>()] {
     const Address address = packet.address.joined();
+    if (loses_completion(address)) return;
     m_context.memory.object<Word>(m_node, address, Access::write) = packet.value;
     signal_written(address);
   });
@@ -253,10 +257,18 @@ void SdmaEngine::atomic() {
   const Address address = packet.address.joined();
   const NodeId owner = m_context.memory.view(m_node, address, 8_B, Access::write).owner();
   after(m_context.topology.round_trip(m_node, owner) / 2, [this, packet, address] {
+    if (loses_completion(address)) return;
     m_context.memory.object<std::uint64_t>(m_node, address, Access::write) +=
         packet.operand.joined();
     signal_written(address);
   });
+}
+
+bool SdmaEngine::loses_completion(Address signal) {
+  if (!m_job || !m_context.observer->loses_completion(m_job->record, signal)) return false;
+  close_job(std::nullopt);
+  run();
+  return true;
 }
 
 void SdmaEngine::signal_written(Address address) {
@@ -271,13 +283,32 @@ Time SdmaEngine::open_job(traces::Work work) {
   m_job = {.record = m_batches.front().submission.begin(m_context, work, label())};
   m_job->record.engine = traces::Engine::sdma;
   m_job->record.causes = std::exchange(m_causes, {});
+  m_job->touches = m_context.observer->started(m_job->record, m_batches.front().submission.token,
+                                               Observer::Follows::all_copies);
   return m_context.machine.sdma.setup;
 }
 
-void SdmaEngine::land(const View& view, Access access, Bytes bytes) {
+View SdmaEngine::view(Address address, Bytes size, Access access) {
+  try {
+    return m_context.memory.view(m_node, address, size, access);
+  } catch (const DeviceError&) {
+    m_context.observer->failed(m_job->record.id);
+    throw;
+  }
+}
+
+void SdmaEngine::land(const View& view, Access access, const Box& box, const Layout& layout) {
   m_context.cache.evict(AddressRange::of(address_of(view.bytes.data()), Bytes{view.bytes.size()}));
-  m_job->footprint.add(view, access, bytes);
+  m_job->footprint.add(view, access, box.volume());
   m_job->record.end = now();
+  if (m_job->touches == nullptr) return;
+  ByteSet& touched = m_job->touches->of(*view.allocation, access);
+  for (std::uint64_t z = 0; z < box.depth; ++z) {
+    for (std::uint64_t y = 0; y < box.height; ++y) {
+      touched.add(
+          AddressRange::of(address_of(&view.bytes[layout.offset(y, z).count()]), box.width));
+    }
+  }
 }
 
 void SdmaEngine::close_job(std::optional<Address> signal) {
@@ -288,6 +319,7 @@ void SdmaEngine::close_job(std::optional<Address> signal) {
     record.signal = m_context.recorder.signal_id(*signal);
     m_context.recorder.signal_updated(*signal, record.id, this);
   }
+  m_context.observer->finished(record, signal);
   m_context.recorder.write(record);
   m_causes.push_back({.event = record.id});
   m_job.reset();

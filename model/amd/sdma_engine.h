@@ -33,6 +33,7 @@ class SdmaEngine : public Unit {
   struct Job {
     traces::Operation record;
     Footprint footprint;
+    Touches* touches = nullptr;
   };
 
   void run();
@@ -48,7 +49,9 @@ class SdmaEngine : public Unit {
 
   Time open_job(traces::Work work);
   void close_job(std::optional<Address> signal);
-  void land(const View& view, Access access, Bytes bytes);
+  View view(Address address, Bytes size, Access access);
+  void land(const View& view, Access access, const Box& box, const Layout& layout);
+  bool loses_completion(Address signal);
   void signal_written(Address address);
 
   template <class Packet>

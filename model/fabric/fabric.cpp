@@ -55,7 +55,7 @@ void Fabric::reshare() {
     flow.remaining = std::max(flow.remaining - flow.claim.rate * elapsed.count(), 0.0);
     claims.push_back(&flow.claim);
   }
-  share_fairly(m_channels.capacities(), claims);
+  share_fairly(m_capacities, claims);
 
   Time first = never;
   for (Flow& flow : m_flows) {

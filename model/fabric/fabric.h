@@ -26,6 +26,12 @@ class Fabric : public sc_core::sc_module {
   /// Takes LoadPayloads. BEGIN_REQ starts one, and BEGIN_RESP comes when it has been carried.
   tlm_utils::multi_passthrough_target_socket<Fabric> socket{"socket"};
 
+  /// From now on the wire carries that share of its capacity, for flows under way too.
+  void degrade(std::size_t wire, double share) {
+    m_capacities.at(wire) = m_channels.capacities().at(wire) * share;
+    reshare();
+  }
+
  private:
   SC_HAS_PROCESS(Fabric);
 
@@ -44,6 +50,7 @@ class Fabric : public sc_core::sc_module {
 
   Clock& m_clock;
   Channels m_channels;
+  std::vector<double> m_capacities = m_channels.capacities();
   std::list<Flow> m_flows;
   Time m_shared_at{};
   sc_core::sc_event m_next_finish;

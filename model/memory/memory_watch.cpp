@@ -28,4 +28,12 @@ std::vector<std::string> MemoryWatch::describe_blocked() const {
   return lines;
 }
 
+std::vector<MemoryWatch::Stall> MemoryWatch::stalls() const {
+  std::vector<Stall> all;
+  for (const auto& [ticket, watcher] : m_watchers) {
+    if (watcher.stall) all.push_back(watcher.stall());
+  }
+  return all;
+}
+
 }  // namespace copysim::model

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "common/address.h"
+
 namespace copysim::model {
 
 /// All that is waiting for memory to hold some value: engines that poll, barriers, host threads.
@@ -14,11 +16,19 @@ class MemoryWatch {
  public:
   enum class Ticket : std::uint64_t { none };
 
+  /// A queue that stands at a barrier. Signals are known by the addresses of their values.
+  struct Stall {
+    std::string unit;
+    std::vector<Address> awaited;
+    std::vector<Address> withheld;  ///< Those that its unfinished packets would decrement.
+  };
+
   struct Watcher {
     /// Returns true to stop watching. It must not add or remove watchers.
     std::function<bool()> check;
     /// Says who waits for what. Null for one that waits only for more work.
     std::function<std::string()> describe;
+    std::function<Stall()> stall;
   };
 
   /// Checks at once, and returns `none` if that was enough.
@@ -28,6 +38,7 @@ class MemoryWatch {
 
   [[nodiscard]] bool anything_is_blocked() const;
   [[nodiscard]] std::vector<std::string> describe_blocked() const;
+  [[nodiscard]] std::vector<Stall> stalls() const;
 
  private:
   std::uint64_t m_tickets = 0;
