@@ -6,8 +6,10 @@ add_executable(copysim
   launch.cpp
   machines_command.cpp
   main.cpp
+  run.cpp
   run_command.cpp
   run_files.cpp
+  shared_options.cpp
   supervisor.cpp)
 copysim_expose_folder(copysim PRIVATE)
 set_target_properties(copysim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_BIN_DIR})

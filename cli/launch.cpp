@@ -40,11 +40,11 @@ void preload(Variables& variables, const std::string& name) {
 
 void add_simulation(Variables& variables, const RunOptions& options) {
   preload(variables, "libcopysim_preload.so");
-  if (options.runtime == "rocr") preload(variables, "libcopysim_driver_hooks.so");
+  if (options.runtime == Runtime::rocr) preload(variables, "libcopysim_driver_hooks.so");
   variables[run_environment::simulated_back_end] =
-      fmt::format("libcopysim_hsa_{}.so", options.runtime);
+      fmt::format("libcopysim_hsa_{}.so", name_of(options.runtime));
   variables.erase(run_environment::measured_host_time);
-  if (options.host_time == "measured") variables[run_environment::measured_host_time] = "1";
+  if (options.host_time == HostTime::measured) variables[run_environment::measured_host_time] = "1";
   // A thread that spins while it waits for another only holds that other up.
   variables.try_emplace("OMP_WAIT_POLICY", "passive");
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/run_command.h"
+#include "cli/run.h"
 
 namespace copysim::cli {
 

@@ -1,19 +1,34 @@
-#include "cli/machines_command.h"
-
 #include <fmt/core.h>
 
-namespace copysim::cli {
+#include "cli/shared_options.h"
+#include "cli/subcommands.h"
 
-int machines_command(const MachineOptions& options, bool prints_one) {
-  if (prints_one) {
-    fmt::print("{}", machine::to_toml(options.load()));
-    return 0;
-  }
+namespace copysim::cli {
+namespace {
+
+void list_presets() {
   for (const std::string& name : machine::preset_names()) {
     fmt::print("{:<18}{}{}\n", name, machine::load_machine(name).description,
                name == machine::default_preset ? " (default)" : "");
   }
-  return 0;
+}
+
+}  // namespace
+
+Subcommand add_machines(CLI::App& app) {
+  const auto shown = std::make_shared<MachineOptions>();
+  CLI::App* command =
+      app.add_subcommand("machines", "List the presets, or print one machine as a file");
+  command->add_option("machine", shown->name, "A preset or a machine file")->type_name("MACHINE");
+  add_overrides(*command, *shown);
+  return {command, [=] {
+            if (command->count("machine") != 0 || !shown->overrides.empty()) {
+              fmt::print("{}", machine::to_toml(shown->load()));
+            } else {
+              list_presets();
+            }
+            return 0;
+          }};
 }
 
 }  // namespace copysim::cli

@@ -1,64 +1,20 @@
-#include "cli/run_command.h"
-
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <unistd.h>
-
-#include <cstring>
-#include <optional>
-
-#include "cli/launch.h"
-#include "cli/run_files.h"
-#include "cli/supervisor.h"
-#include "common/input_error.h"
-#include "common/run_environment.h"
+#include "cli/shared_options.h"
+#include "cli/subcommands.h"
 
 namespace copysim::cli {
 
-namespace {
-
-void check_for_real_devices(const RunOptions& options) {
-  if (options.machine.name != machine::default_preset || !options.machine.overrides.empty()) {
-    throw InputError("-m and --set describe a simulated machine, and --runtime device has none");
-  }
-  const int driver = open("/dev/kfd", O_RDWR | O_CLOEXEC);
-  if (driver < 0) {
-    throw InputError(fmt::format("--runtime device needs an AMD GPU and its driver: /dev/kfd: {}",
-                                 std::strerror(errno)));
-  }
-  close(driver);
-}
-
-/// The temporary files are gone before anything is printed, which a closed pipe can cut short.
-std::pair<Ending, traces::Summary> run(const RunOptions& options) {
-  std::optional<machine::Machine> machine;
-  if (options.uses_real_devices()) {
-    check_for_real_devices(options);
-  } else if (COPYSIM_PASSTHROUGH) {
-    throw InputError(
-        "this copysim was built with COPYSIM_PASSTHROUGH, and has only --runtime device");
-  } else {
-    machine = options.machine.load();
-  }
-
-  const RunFiles files(options.output, machine ? machine::to_toml(*machine) : "");
-  const Ending ending =
-      supervise(options.command, program_environment(options, files.work_directory()));
-  return {ending, files.collect({.machine = machine ? machine->name : options.runtime,
-                                 .runtime = options.runtime})};
-}
-
-}  // namespace
-
-int run_command(const RunOptions& options) {
-  const auto [ending, summary] = run(options);
-  if (ending.signal != 0) {
-    fmt::print(stderr, "copysim: {} was ended by signal {} ({})\n", options.command.front(),
-               ending.signal, strsignal(ending.signal));
-  }
-  fmt::print(stderr, "{}copysim: trace, timeline and summary are in {}\n", to_table(summary),
-             options.output.string());
-  return summary.failed() ? run_environment::finding_status : ending.shell_status();
+Subcommand add_run(CLI::App& app) {
+  const auto options = std::make_shared<RunOptions>();
+  CLI::App* command =
+      app.add_subcommand("run", "Run a program on a simulated machine, and profile its copies");
+  add_run_options(*command, *options);
+  command->add_option("program", options->command, "The program and its arguments, after --")
+      ->required();
+  command->positionals_at_end();
+  command->footer(
+      "Exit status: 3 after a fault, hang, hazard or unsupported feature; 2 for bad usage or\n"
+      "input; otherwise the program's own.");
+  return {command, [options] { return run_and_report(*options); }};
 }
 
 }  // namespace copysim::cli
