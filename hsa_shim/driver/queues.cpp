@@ -28,22 +28,13 @@ Queues::Queues(preload::Session& session, const BackingFile& file)
   }});
 }
 
-std::uint32_t Queues::free_engine(NodeId gpu, std::uint32_t first, std::uint32_t count) const {
-  for (std::uint32_t engine = first; engine < first + count; ++engine) {
+std::uint32_t Queues::first_free(NodeId gpu, auto Queue::*resource, std::uint32_t first,
+                                 std::uint32_t count) const {
+  for (std::uint32_t number = first; number < first + count; ++number) {
     const auto takes_it = [&](const auto& entry) {
-      return entry.second.gpu == gpu && entry.second.engine == engine;
+      return entry.second.gpu == gpu && entry.second.*resource == number;
     };
-    if (std::ranges::none_of(m_queues, takes_it)) return engine;
-  }
-  throw Refusal{ENOMEM};
-}
-
-std::uint32_t Queues::free_slot(NodeId gpu) const {
-  for (std::uint32_t slot = 0; slot < doorbell_page.count() / sizeof(std::uint64_t); ++slot) {
-    const auto takes_it = [&](const auto& entry) {
-      return entry.second.gpu == gpu && entry.second.slot == slot;
-    };
-    if (std::ranges::none_of(m_queues, takes_it)) return slot;
+    if (std::ranges::none_of(m_queues, takes_it)) return number;
   }
   throw Refusal{ENOMEM};
 }
@@ -51,10 +42,11 @@ std::uint32_t Queues::free_slot(NodeId gpu) const {
 void Queues::create(kfd_ioctl_create_queue_args& request) {
   const NodeId gpu = gpu_with_id(m_platform.topology, request.gpu_id);
   const machine::Sdma& sdma = m_platform.machine.sdma;
-  Queue queue{.gpu = gpu,
-              .slot = free_slot(gpu),
-              .read_pointer = pointer_to<std::uint64_t>(request.read_pointer_address),
-              .ring_size = Bytes{request.ring_size}};
+  Queue queue{
+      .gpu = gpu,
+      .slot = first_free(gpu, &Queue::slot, 0, doorbell_page.count() / sizeof(std::uint64_t)),
+      .read_pointer = pointer_to<std::uint64_t>(request.read_pointer_address),
+      .ring_size = Bytes{request.ring_size}};
 
   if (request.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) {
     const Address descriptor =
@@ -62,9 +54,9 @@ void Queues::create(kfd_ioctl_create_queue_args& request) {
     queue.attached = m_platform.attach_queue(gpu, descriptor);
     queue.rung = ~std::uint64_t{0};  // The first ring stores zero.
   } else if (request.queue_type == KFD_IOC_QUEUE_TYPE_SDMA) {
-    queue.engine = free_engine(gpu, 0, sdma.engines);
+    queue.engine = first_free(gpu, &Queue::engine, 0, sdma.engines);
   } else if (request.queue_type == KFD_IOC_QUEUE_TYPE_SDMA_XGMI) {
-    queue.engine = free_engine(gpu, sdma.engines, sdma.xgmi_engines);
+    queue.engine = first_free(gpu, &Queue::engine, sdma.engines, sdma.xgmi_engines);
   } else {
     m_session.report_unsupported("KFD queues of type " + std::to_string(request.queue_type));
     throw Refusal{EINVAL};

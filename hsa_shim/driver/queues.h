@@ -37,9 +37,9 @@ class Queues {
     std::optional<std::uint32_t> engine;
   };
 
-  [[nodiscard]] std::uint32_t free_engine(NodeId gpu, std::uint32_t first,
-                                          std::uint32_t count) const;
-  [[nodiscard]] std::uint32_t free_slot(NodeId gpu) const;
+  /// The lowest number in a range that none of the GPU's queues has for `resource`.
+  [[nodiscard]] std::uint32_t first_free(NodeId gpu, auto Queue::*resource, std::uint32_t first,
+                                         std::uint32_t count) const;
   void pass_on_doorbells();
 
   preload::Session& m_session;
