@@ -24,6 +24,16 @@ install_list() {
   install_packages "${packages[@]}"
 }
 
+# Installs conda-forge packages into a prefix, unless a file shows that they are there.
+# Prints the prefix.
+conda_prefix() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/copysim-ci/$1 proof=$2
+  shift 2
+  [[ -e $prefix/$proof ]] || micromamba create --yes --quiet --prefix "$prefix" \
+    --override-channels --channel conda-forge "$@" >&2 || return
+  echo "$prefix"
+}
+
 # Configures with the options given, and builds.
 build() {
   cmake -S . -B build -G Ninja --log-level=WARNING "$@" >/dev/null
