@@ -11,6 +11,14 @@ separate_arguments(llvm_archives)
 list(JOIN llvm_archives ":" llvm_hidden)
 list(TRANSFORM llvm_archives PREPEND ${llvm_libdir}/)
 
+# What a transfer costs, as plain arithmetic. Fitting uses it without the rest of the model.
+copysim_component(copysim_timing STATIC
+  fabric/channels.cpp
+  fabric/sharing.cpp
+  host/cache.cpp
+  host/cpu_timing.cpp)
+target_link_libraries(copysim_timing PUBLIC copysim_machine copysim_traces)
+
 # Memory and the instruction set need no SystemC. LLVM is linked statically and hidden: it starts
 # in a tenth of the time, and shares no state with the LLVM that HIP loads.
 copysim_component(copysim_functional STATIC
@@ -22,7 +30,6 @@ copysim_component(copysim_functional STATIC
   amd/gfx9/scalar_ops.cpp
   amd/gfx9/vector_ops.cpp
   amd/gfx9/wave_memory.cpp
-  host/cache.cpp
   memory/address_space.cpp
   memory/arena.cpp
   memory/byte_set.cpp
@@ -30,7 +37,7 @@ copysim_component(copysim_functional STATIC
   memory/memory_watch.cpp)
 target_include_directories(copysim_functional SYSTEM PRIVATE ${llvm_includedir})
 target_link_libraries(copysim_functional
-  PUBLIC copysim_machine copysim_traces
+  PUBLIC copysim_timing
   PRIVATE ${llvm_archives} z tinfo)
 target_link_options(copysim_functional INTERFACE LINKER:--exclude-libs=${llvm_hidden} LINKER:--gc-sections)
 set_source_files_properties(amd/gfx9/vector_ops.cpp amd/gfx9/memory_ops.cpp
@@ -42,9 +49,7 @@ copysim_component(copysim_model STATIC
   amd/packet_processor.cpp
   amd/sdma_engine.cpp
   clock.cpp
-  fabric/channels.cpp
   fabric/fabric.cpp
-  fabric/sharing.cpp
   host/host_cpu.cpp
   platform.cpp
   unit.cpp)

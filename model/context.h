@@ -19,7 +19,7 @@ struct Context {
         topology(machine),
         recorder(trace),
         memory(topology, clock, recorder),
-        cache(machine.host.cache) {}
+        cache(machine.host) {}
 
   /// The GPUs' timestamp counter, which runs at 1 GHz.
   [[nodiscard]] std::uint64_t tick() const { return (first_tick + clock.now()).count(); }

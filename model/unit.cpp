@@ -53,8 +53,8 @@ void Unit::carry(Load load, Time latency, Action done) {
   }
   Transaction& transaction = *m_idle_transactions.back();
   m_idle_transactions.pop_back();
+  transaction.latency = latency + load.delay;
   transaction.load = std::move(load);
-  transaction.latency = latency;
   transaction.done = std::move(done);
   transaction.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
 

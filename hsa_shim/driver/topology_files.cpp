@@ -18,7 +18,7 @@ using Properties = std::initializer_list<std::pair<std::string_view, std::uint64
 
 // The kernel's codes, from linux/kfd_sysfs.h and its CRAT tables.
 enum Heap : std::uint8_t { system_heap, visible_vram, private_vram };
-enum LinkType : std::uint8_t { pcie_link = 2, xgmi_link = 11 };
+constexpr std::array<std::uint64_t, 3> link_types{2, 11, 1};  ///< In the order of LinkKind.
 enum LinkFlags : std::uint8_t { link_enabled = 1, link_without_peer_dma = 16 };
 constexpr std::uint64_t data_cache_of_compute_units = 9;
 constexpr std::uint64_t doorbells_of_64_bits = 8192;
@@ -39,7 +39,7 @@ std::string lines(Properties properties) {
   return text;
 }
 
-/// 90006 for gfx906, and 90010 for gfx90a.
+/// 90006 for gfx906, 90010 for gfx90a and 90402 for gfx942.
 std::uint64_t version_of(machine::Target target) {
   const std::string_view name = name_of(target);
   return 90000 + (name[4] - '0') * 100 + std::stoi(std::string{name.substr(5)}, nullptr, 16);
@@ -87,7 +87,8 @@ void write_links(const fs::path& folder, const machine::Topology& topology, Node
     const std::uint64_t flags =
         link_enabled | (topology.can_reach(from, to) ? 0 : link_without_peer_dma);
     write(folder / std::to_string(count++) / "properties",
-          lines({{"type", topology.same_hive(from, to) ? xgmi_link : pcie_link},
+          lines({{"type",
+                  link_types.at(static_cast<std::size_t>(reported::link_kind(topology, from, to)))},
                  {"node_from", index_of(from)},
                  {"node_to", index_of(to)},
                  {"weight", reported::distance(topology, from, to)},
@@ -102,6 +103,7 @@ void write_node(const fs::path& folder, const model::Context& context, NodeId no
   const auto caches = reported::cache_sizes(machine, is_gpu);
   write(folder / "gpu_id", fmt::format("{}\n", is_gpu ? gpu_id(node) : 0));
   write(folder / "properties", lines({{"cpu_cores_count", is_gpu ? 0 : machine.host.cores},
+                                      {"cpu_core_id_base", is_gpu ? 0 : index_of(node)},
                                       {"mem_banks_count", 1},
                                       {"caches_count", is_gpu ? caches.size() : 0},
                                       {"io_links_count", context.topology.nodes().size() - 1},
@@ -127,15 +129,13 @@ void write_node(const fs::path& folder, const model::Context& context, NodeId no
 }
 
 /// ROCr takes the CPU's name and caches from Linux's general files.
-void write_cpu(const std::string& root, const machine::Machine& machine) {
-  write(root + std::string{cpu_information},
-        fmt::format("processor\t: 0\nvendor_id\t: AuthenticAMD\nmodel name\t: {}\napicid\t\t: 0\n",
-                    reported::cpu_name));
+void write_cpu(const std::string& root, const machine::Machine& machine, std::uint32_t socket) {
   const auto caches = reported::cache_sizes(machine, false);
   for (std::size_t index = 0; index < caches.size(); ++index) {
-    const fs::path folder = fmt::format("{}{}/node0/cpu0/cache/index{}", root, numa_nodes, index);
-    write(folder / "shared_cpu_list", "0\n");
-    write(folder / "shared_cpu_map", "1\n");
+    const fs::path folder =
+        fmt::format("{0}{1}/node{2}/cpu{2}/cache/index{3}", root, numa_nodes, socket, index);
+    write(folder / "shared_cpu_list", fmt::format("{}\n", socket));
+    write(folder / "shared_cpu_map", fmt::format("{:x}\n", 1U << socket));
     write(folder / "type", "Data\n");
     write(folder / "level", fmt::format("{}\n", index + 1));
     write(folder / "size", fmt::format("{}K\n", caches.at(index).count() >> 10));
@@ -153,7 +153,14 @@ void write_topology_files(const fs::path& root, const model::Context& context) {
   for (const NodeId node : context.topology.nodes()) {
     write_node(top / "nodes" / std::to_string(index_of(node)), context, node);
   }
-  write_cpu(root, context.machine);
+  std::string processors;
+  for (std::uint32_t socket = 0; socket < context.machine.host.sockets; ++socket) {
+    processors += fmt::format(
+        "processor\t: {0}\nvendor_id\t: AuthenticAMD\nmodel name\t: {1}\napicid\t\t: {0}\n", socket,
+        reported::cpu_name);
+    write_cpu(root, context.machine, socket);
+  }
+  write(root.string() + std::string{cpu_information}, processors);
 }
 
 }  // namespace copysim::driver

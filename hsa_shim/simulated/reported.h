@@ -14,9 +14,10 @@ inline constexpr std::uint32_t memory_bus_bits = 4096;
 inline constexpr Bytes cache_line = 64_B;
 
 constexpr bool has_sram_ecc(machine::Target target) { return target != machine::Target::gfx900; }
-/// Those of MI25, MI50, MI100 and MI210. Older ROCr takes the instruction set from this.
+/// Those of MI25, MI50, MI100, MI210 and MI300X. Older ROCr takes the instruction set from this.
 constexpr std::uint32_t device_id(machine::Target target) {
-  return std::array{0x6860U, 0x66a1U, 0x738cU, 0x740fU}.at(static_cast<std::size_t>(target));
+  return std::array{0x6860U, 0x66a1U, 0x738cU, 0x740fU, 0x74a1U}.at(
+      static_cast<std::size_t>(target));
 }
 
 constexpr std::uint32_t pci_location(machine::NodeId gpu) { return index_of(gpu) << 8U; }
@@ -34,10 +35,22 @@ inline std::array<Bytes, 2> cache_sizes(const machine::Machine& machine, bool of
   return of_gpu ? std::array{16_KiB, machine.gpu.l2_cache} : std::array{32_KiB, machine.host.cache};
 }
 
+/// The kind of link that the driver names for a whole route.
+inline machine::LinkKind link_kind(const machine::Topology& topology, machine::NodeId from,
+                                   machine::NodeId to) {
+  const std::vector<std::size_t>& wires = topology.route(from, to).wires;
+  return topology.wires()[topology.is_gpu(from) ? wires.front() : wires.back()].kind;
+}
+
 /// The kernel driver's weights, added up along the route.
 inline std::uint32_t distance(const machine::Topology& topology, machine::NodeId from,
                               machine::NodeId to) {
-  return topology.route(from, to).wires.size() * (topology.same_hive(from, to) ? 15 : 20);
+  constexpr std::uint32_t xgmi_hop = 15;
+  constexpr std::uint32_t host_link = 20;
+  constexpr std::uint32_t other_socket = 32;
+  if (topology.same_hive(from, to)) return xgmi_hop * topology.route(from, to).wires.size();
+  return (topology.is_gpu(from) ? host_link : 0) + (topology.is_gpu(to) ? host_link : 0) +
+         (topology.nearest_cpu(from) != topology.nearest_cpu(to) ? other_socket : 0);
 }
 
 /// Of the narrowest wire between two different nodes.

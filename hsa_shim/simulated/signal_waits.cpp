@@ -55,11 +55,16 @@ std::optional<Passed> wait(preload::Session& session, std::span<const SignalTest
 
   preload::Scheduler& scheduler = session.scheduler();
   if (timeout != 0) {
+    thread_local Time last_wait_ended{};
+    const Time cost =
+        session.platform().machine.host.time_to_begin_wait(scheduler.now() - last_wait_ended);
+    if (cost > Time::zero()) scheduler.spend(cost);
     scheduler.wait(
         {.is_over = std::cref(any_passes),
          .describe = std::cref(description),
          .style = sleeps ? WaitStyle::sleeping : WaitStyle::spinning,
          .deadline = timeout > longest_timeout ? never : scheduler.now() + Time{timeout}});
+    last_wait_ended = scheduler.now();
   }
   if (!any_passes()) poll_signal(session, tests.front().signal);
   return passed;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "model/amd/sdma_timing.h"
 #include "model/device_error.h"
 #include "model/memory/touches.h"
 
@@ -37,6 +38,10 @@ Layout layout_of(const sdma::RectangleCopy::Side& side, Bytes element) {
                                      bits(side.z_and_pitch, 0, Packet::depth_bits));
   layout.start = side.base.joined() + corner.count();
   return layout;
+}
+
+AddressRange host_range(const View& view) {
+  return AddressRange::of(address_of(view.bytes.data()), Bytes{view.bytes.size()});
 }
 
 }  // namespace
@@ -176,16 +181,13 @@ void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destin
   const bool first_of_job = !m_job;
   const Time lead = open_job(traces::Work::copy);
   const auto [from, to] = translate();
-  const machine::Sdma& engine = m_context.machine.sdma;
-  const Time read_trip = m_context.topology.round_trip(m_node, from.owner());
-  const Bandwidth fastest = std::min(engine.ceiling, engine.outstanding / read_trip);
-  Load load{.initiator = m_node,
-            .streams = {{from.owner(), Access::read, box.volume(), box.width},
-                        {to.owner(), Access::write, box.volume(), box.width}},
-            .at_least = std::max<FractionalTime>(box.volume() / fastest, engine.row * box.rows())};
+  const machine::Topology& topology = m_context.topology;
+  Load load =
+      sdma_copy_load(m_context.machine.sdma, topology, m_node, from.owner(), to.owner(), box);
+  load.delay = m_context.cache.evict(host_range(from)) + m_context.cache.evict(host_range(to));
 
   if (box.rows() > 1) m_job->record.rows = m_job->record.rows.value_or(0) + box.rows();
-  const Time drain = read_trip + m_context.topology.round_trip(m_node, to.owner()) / 2;
+  const Time drain = sdma_drain(topology, m_node, from.owner(), to.owner());
   after(lead, [this, load = std::move(load), latency = first_of_job ? drain : Time{}, move_bytes] {
     carry(load, latency, move_bytes);
   });
@@ -298,7 +300,7 @@ View SdmaEngine::view(Address address, Bytes size, Access access) {
 }
 
 void SdmaEngine::land(const View& view, Access access, const Box& box, const Layout& layout) {
-  m_context.cache.evict(AddressRange::of(address_of(view.bytes.data()), Bytes{view.bytes.size()}));
+  m_context.cache.evict(host_range(view));
   m_job->footprint.add(view, access, box.volume());
   m_job->record.end = now();
   if (m_job->touches == nullptr) return;

@@ -37,17 +37,16 @@ std::vector<Demand> Channels::demands(const Load& load) const {
   for (const Stream& stream : load.streams) {
     if (stream.bytes == Bytes{}) continue;
     add(memory_channel(stream.memory), stream.bytes.as_double());
-    for (const std::size_t index :
-         m_topology.data_route(load.initiator, stream.memory, stream.access == Access::read)
-             .wires) {
+    const bool reads = stream.access == Access::read;
+    const machine::Route& route = m_topology.data_route(load.initiator, stream.memory, reads);
+    for (const std::size_t index : route.wires) {
       const machine::Wire& wire = m_topology.wires()[index];
       const machine::Protocol& link = wire.protocol;
       const std::uint64_t burst = std::min(stream.burst, stream.bytes).count();
-      const std::uint64_t packets =
-          divide_up(stream.bytes.count(), burst) * divide_up(burst, link.payload.count());
+      const std::uint64_t packets = divide_up(stream.bytes.count(), burst) *
+                                    divide_up(burst, std::min(link.payload, route.payload).count());
 
       // Every packet is acknowledged the other way, and a read has a request go that way first.
-      const bool reads = stream.access == Access::read;
       const Bytes with_data = reads ? link.read_header + link.acknowledgement : link.write_header;
       const Bytes against = (reads ? link.request : Bytes{}) + link.acknowledgement;
       add(index, (stream.bytes + with_data * packets).as_double());
@@ -56,6 +55,17 @@ std::vector<Demand> Channels::demands(const Load& load) const {
   }
   if (load.cycles > 0) add(simd_channel(load.initiator), load.cycles);
   return all;
+}
+
+Channels::Request Channels::request(const Load& load) const {
+  // Progress is counted in bytes and cycles, so that rivals get equal bytes, not equal fractions.
+  double size = load.cycles;
+  for (const Stream& stream : load.streams) size += stream.bytes.as_double();
+  size = std::max(size, 1.0);
+
+  Claim claim{.demands = demands(load), .ceiling = size / std::max(load.at_least.count(), 1.0)};
+  for (Demand& demand : claim.demands) demand.weight /= size;
+  return {std::move(claim), size};
 }
 
 }  // namespace copysim::model

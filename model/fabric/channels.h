@@ -18,6 +18,13 @@ class Channels {
   /// What the whole of `load` takes from each channel, with headers, requests and acknowledgements.
   [[nodiscard]] std::vector<Demand> demands(const Load& load) const;
 
+  /// A load's claim for each unit of its progress, and how many units it has.
+  struct Request {
+    Claim claim;
+    double size = 0;
+  };
+  [[nodiscard]] Request request(const Load& load) const;
+
  private:
   [[nodiscard]] std::size_t memory_channel(NodeId node) const;
   [[nodiscard]] std::size_t simd_channel(NodeId gpu) const;

@@ -15,16 +15,7 @@ Fabric::Fabric(const sc_core::sc_module_name& name, Context& context)
 tlm::tlm_sync_enum Fabric::on_request(int initiator, tlm::tlm_generic_payload& payload,
                                       tlm::tlm_phase& phase, sc_core::sc_time& /*delay*/) {
   auto& request = static_cast<LoadPayload&>(payload);
-  const Load& load = request.load;
-
-  // Progress is counted in bytes and cycles, so that rivals get equal bytes, not equal fractions.
-  double size = load.cycles;
-  for (const Stream& stream : load.streams) size += stream.bytes.as_double();
-  size = std::max(size, 1.0);
-
-  Claim claim{.demands = m_channels.demands(load),
-              .ceiling = size / std::max(load.at_least.count(), 1.0)};
-  for (Demand& demand : claim.demands) demand.weight /= size;
+  auto [claim, size] = m_channels.request(request.load);
   m_flows.push_back(
       {.initiator = initiator, .payload = &request, .claim = std::move(claim), .remaining = size});
   reshare();

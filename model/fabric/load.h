@@ -27,6 +27,8 @@ struct Load {
   double cycles = 0;
   /// How long the initiator itself needs, however free the fabric is.
   FractionalTime at_least{};
+  /// Added once the fabric has carried it.
+  Time delay{};
 };
 
 }  // namespace copysim::model

@@ -1,25 +1,37 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "common/address.h"
+#include "model/machine/machine.h"
 
 namespace copysim::model {
 
-/// Which ranges the CPU's cache still holds from earlier copies. The least recently used go first.
+/// The CPU's caches, as the ranges that copies have touched, in order of use. Which level a byte
+/// comes from depends on how much else has been touched since.
 class Cache {
  public:
-  explicit Cache(Bytes capacity) : m_capacity(capacity) {}
+  explicit Cache(const machine::Host& host) : m_host(host) {}
 
-  /// The share of `range` that a copy of its size will find in the cache.
-  [[nodiscard]] double held_share(AddressRange range) const;
-  void touch(AddressRange range);
-  /// A device has read or written the range, which takes it out of the core's cache.
-  void evict(AddressRange range);
+  /// How long one core takes over a copy. A side that is not in host memory is empty.
+  FractionalTime copy(AddressRange read, AddressRange written);
+  /// A device reads or writes the range, which takes it from the core. Returns the device's delay.
+  Time evict(AddressRange range);
 
  private:
-  Bytes m_capacity;
-  std::deque<AddressRange> m_held;  ///< Disjoint, most recent first.
+  struct Entry {
+    AddressRange range;
+    bool taken = false;  ///< By a device, since the core last touched it.
+  };
+
+  [[nodiscard]] FractionalTime time_to_copy(AddressRange side, AddressRange other_side) const;
+  [[nodiscard]] FractionalTime time_at(Bytes size, Bytes distance, bool taken) const;
+  void touch(AddressRange range);
+  void split_at(AddressRange range);
+  void tidy();
+
+  const machine::Host& m_host;
+  std::vector<Entry> m_entries;  ///< Disjoint, most recent first. Within one, the end is newest.
 };
 
 }  // namespace copysim::model

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/host/cpu_copy.h"
+#include "model/host/cpu_timing.h"
 #include "model/memory/footprint.h"
 #include "model/unit.h"
 
@@ -17,12 +18,7 @@ class HostCpu : public Unit {
   void start(const CpuCopy& copy, traces::Operation& record, Action done);
 
  private:
-  struct Side {
-    Stream stream;
-    FractionalTime time{};
-  };
-
-  Side side(AddressRange range, Access access, Footprint& footprint);
+  CpuSide side(AddressRange range, Access access, Footprint& footprint);
 };
 
 }  // namespace copysim::model

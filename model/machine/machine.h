@@ -9,15 +9,24 @@
 #include "common/address.h"
 #include "common/enum_names.h"
 #include "common/units.h"
+#include "model/machine/videocore.h"
 
 /// What a machine is made of. settings.h gives each quantity its key, range and meaning.
 namespace copysim::machine {
 
 inline constexpr std::uint32_t max_gpus = 16;
 
-enum class Target { gfx900, gfx906, gfx908, gfx90a };
+enum class Family { amd, videocore };
+constexpr auto names_of(Family) { return std::to_array<std::string_view>({"amd", "videocore"}); }
+
+enum class Target { gfx900, gfx906, gfx908, gfx90a, gfx942 };
 constexpr auto names_of(Target) {
-  return std::to_array<std::string_view>({"gfx900", "gfx906", "gfx908", "gfx90a"});
+  return std::to_array<std::string_view>({"gfx900", "gfx906", "gfx908", "gfx90a", "gfx942"});
+}
+constexpr bool is_cdna2_or_later(Target target) { return target >= Target::gfx90a; }
+/// LLVM 15 does not know gfx942, but knows gfx940, which has the same instructions.
+constexpr std::string_view compiled_as(Target target) {
+  return target == Target::gfx942 ? "gfx940" : name_of(target);
 }
 
 struct Memory {
@@ -37,13 +46,28 @@ struct PagedCost {
   }
 };
 
+/// A cache that a machine may lack, in which case its size is zero.
+struct CacheLevel {
+  Bytes size;
+  Bandwidth copy;
+};
+
 struct Host {
+  std::uint32_t sockets = 0;
+  std::uint32_t gpus_per_socket = 0;
   std::uint32_t cores = 0;
   std::uint32_t clock_mhz = 0;
   Memory memory;
   Bytes cache;
   Bandwidth cached_copy;
   Bandwidth uncached_copy;
+  CacheLevel first_cache;
+  CacheLevel shared_cache;
+  Bytes streaming_from;
+  Bandwidth streaming_copy;
+  double read_share = 0;
+  double device_penalty = 0;
+  double snoop_ns_per_kib = 0;
   Bandwidth bar_write;
   Bytes bar_read_outstanding;
   Time call{};
@@ -53,9 +77,14 @@ struct Host {
   Time allocate{};
   PagedCost pin;
   PagedCost unpin;
+  Time wait{};
   Time wake_spinning{};
   Time wake_sleeping{};
 
+  /// Waits that follow each other closely are one synchronisation, and only the first pays.
+  [[nodiscard]] Time time_to_begin_wait(Time since_last_wait) const {
+    return since_last_wait < Time{500} ? Time::zero() : wait;
+  }
   [[nodiscard]] Time time_to_allocate(bool on_gpu, Bytes size) const {
     return on_gpu ? allocate : pin.over(AddressRange::of(0, size));
   }
@@ -78,6 +107,23 @@ struct Protocol {
 struct HostLink {
   std::uint32_t generation = 0;
   std::uint32_t lanes = 0;
+  bool xgmi = false;
+  double gigatransfers = 0;
+  Bytes peer_payload;
+  Protocol protocol;
+};
+
+/// GPUs behind one switch share its link to the CPU.
+struct PcieSwitch {
+  std::uint32_t gpus = 0;
+  std::uint32_t lanes = 0;
+  Time latency{};
+};
+
+struct SocketLink {
+  std::uint32_t lanes = 0;
+  double gigatransfers = 0;
+  Bytes peer_payload;
   Protocol protocol;
 };
 
@@ -139,12 +185,16 @@ struct Provenance {
 struct Machine {
   std::string name;
   std::string description;
+  Family family = Family::amd;
   Host host;
   HostLink host_link;
+  PcieSwitch pcie_switch;
+  SocketLink socket_link;
   Xgmi xgmi;
   Gpu gpu;
   Sdma sdma;
   Aql aql;
+  VideoCore vc4;
   std::map<std::string, Provenance, std::less<>> provenance;  ///< By key.
 };
 

@@ -49,6 +49,14 @@ std::string text_of(const toml::node& node, std::string_view key) {
   return *text;
 }
 
+/// A machine that is cut down to fewer GPUs loses their links, unless the user listed those.
+void drop_links_of_absent_gpus(Machine& machine) {
+  if (machine.provenance["xgmi.links"].basis == Basis::user) return;
+  std::erase_if(machine.xgmi.links, [&](const XgmiBundle& link) {
+    return std::max(link.first, link.second) >= machine.gpu.count;
+  });
+}
+
 /// A value stands alone, or in a table with its basis and source.
 void apply(Machine& machine, const std::string& key, const toml::node& node) {
   const Setting setting = find_setting(machine, key);
@@ -70,6 +78,7 @@ void apply(Machine& machine, const std::string& key, const toml::node& node) {
   }
   assign(setting, *value);
   machine.provenance[key] = provenance;
+  if (key == "gpu.count") drop_links_of_absent_gpus(machine);
 }
 
 Machine load_preset(std::string_view name);
@@ -88,6 +97,13 @@ void apply_top_level(Machine& machine, std::string_view key, const toml::node& n
   }
 }
 
+/// What was fitted to one machine is a guess for another.
+void mark_as_borrowed(Machine& base) {
+  for (auto& [key, provenance] : base.provenance) {
+    if (provenance.basis == Basis::fitted) provenance = {Basis::guess, "as " + base.name};
+  }
+}
+
 /// What a file leaves out comes from its base, which is the default preset unless it names another.
 Machine from_table(const toml::table& table, std::string_view origin, std::string name) {
   const auto located = [&](const toml::node& node, auto&& action) {
@@ -101,6 +117,7 @@ Machine from_table(const toml::table& table, std::string_view origin, std::strin
   Machine machine;
   if (const toml::node* base = table.get("base")) {
     located(*base, [&] { machine = load_preset(text_of(*base, "base")); });
+    if (preset_text(origin)) mark_as_borrowed(machine);
   } else if (origin != default_preset) {
     machine = load_preset(default_preset);
   }

@@ -19,6 +19,9 @@ constexpr Range fraction{0.01, 1};
 constexpr Range clock{1, 100'000};
 constexpr Range overhead{0, 4096};
 constexpr Range window{1, 1 << 30};
+constexpr Range payload{4, 4096};
+constexpr Range cache_size{0, 1 << 22};
+constexpr Range lane_rate{0.1, 1000};
 
 void append(Settings& all, std::string_view section, Settings more) {
   for (Setting& setting : more) {
@@ -38,7 +41,7 @@ Settings of(Memory& memory) {
 
 Settings of(Protocol& link) {
   return {
-      {"payload_bytes", &link.payload, "most data in one packet", {4, 4096}},
+      {"payload_bytes", &link.payload, "most data in one packet", payload},
       {"write_header_bytes", &link.write_header, "overhead of a write packet", overhead},
       {"read_header_bytes", &link.read_header, "overhead of a read's reply", overhead},
       {"request_bytes", &link.request, "size of a read request", overhead},
@@ -50,15 +53,31 @@ Settings of(Protocol& link) {
 
 Settings of(Host& host) {
   return {
+      {"sockets", &host.sockets, "CPUs, each with its own memory", {1, 4}},
+      {"gpus_per_socket", &host.gpus_per_socket, "in order; 0 spreads them evenly", {0, max_gpus}},
       {"cores", &host.cores, "reported to the program; threads never wait for a core", {1, 4096}},
       {"clock_mhz", &host.clock_mhz, "reported to the program", clock},
-      {"cache_kib",
-       &host.cache,
-       "the fast cache that one core copies through",
-       {0, 1 << 22},
-       1_KiB},
+      {"cache_kib", &host.cache, "the fast cache that one core copies through", cache_size, 1_KiB},
       {"cached_copy_gb_per_s", &host.cached_copy, "memcpy within that cache", rate},
-      {"uncached_copy_gb_per_s", &host.uncached_copy, "memcpy outside it", rate},
+      {"uncached_copy_gb_per_s", &host.uncached_copy, "memcpy outside all caches", rate},
+      {"first_cache_kib", &host.first_cache.size, "a faster cache within it, or 0", cache_size,
+       1_KiB},
+      {"first_cache_copy_gb_per_s", &host.first_cache.copy, "memcpy within that one", rate},
+      {"shared_cache_kib", &host.shared_cache.size, "what one core gets of a slower cache, or 0",
+       cache_size, 1_KiB},
+      {"shared_cache_copy_gb_per_s", &host.shared_cache.copy, "memcpy within that one", rate},
+      {"streaming_from_kib", &host.streaming_from,
+       "memcpy bypasses the caches from this size, or 0 for never", cache_size, 1_KiB},
+      {"streaming_copy_gb_per_s", &host.streaming_copy, "such a memcpy", rate},
+      {"read_share", &host.read_share, "share of a memcpy's time that its source decides", {0, 1}},
+      {"device_penalty",
+       &host.device_penalty,
+       "share of the fast cache's gain that a line loses when a GPU touches it",
+       {0, 1}},
+      {"snoop_ns_per_kib",
+       &host.snoop_ns_per_kib,
+       "a GPU's delay for lines that the fast cache holds",
+       {0, 1e6}},
       {"bar_write_gb_per_s", &host.bar_write, "most that one core writes through the BAR", rate},
       {"bar_read_outstanding_bytes", &host.bar_read_outstanding, "BAR reads in flight", window},
       {"call_ns", &host.call, "any HSA call", {1, delay.highest}},
@@ -70,6 +89,7 @@ Settings of(Host& host) {
       {"pin_page_ns", &host.pin.per_page, "added for each 4 KiB page", delay},
       {"unpin_ns", &host.unpin.fixed, "unlocking or freeing host memory", delay},
       {"unpin_page_ns", &host.unpin.per_page, "added for each 4 KiB page", delay},
+      {"wait_ns", &host.wait, "beginning to wait, once for waits in a row", delay},
       {"wake_spinning_ns", &host.wake_spinning, "from a signal to a spinning waiter", delay},
       {"wake_sleeping_ns", &host.wake_sleeping, "from a signal to a sleeping waiter", delay},
   };
@@ -78,7 +98,28 @@ Settings of(Host& host) {
 Settings of(HostLink& link) {
   return {
       {"generation", &link.generation, "PCIe generation", {1, 5}},
-      {"lanes", &link.lanes, "PCIe lanes to each GPU", {1, 32}},
+      {"lanes", &link.lanes, "lanes to each GPU", {1, 32}},
+      {"xgmi", &link.xgmi, "whether it is xGMI, and not PCIe"},
+      {"gigatransfers", &link.gigatransfers, "GT/s on each lane, if it is xGMI", lane_rate},
+      {"peer_payload_bytes", &link.peer_payload,
+       "most data in a packet that a CPU passes between GPUs", payload},
+  };
+}
+
+Settings of(PcieSwitch& hub) {
+  return {
+      {"gpus", &hub.gpus, "GPUs behind each switch, in order, or 0 for no switches", {0, max_gpus}},
+      {"lanes", &hub.lanes, "lanes that they share to the CPU", {1, 32}},
+      {"latency_ns", &hub.latency, "added one way", delay},
+  };
+}
+
+Settings of(SocketLink& link) {
+  return {
+      {"lanes", &link.lanes, "lanes that a GPU's traffic takes between two CPUs", {1, 256}},
+      {"gigatransfers", &link.gigatransfers, "GT/s on each lane", lane_rate},
+      {"peer_payload_bytes", &link.peer_payload,
+       "most data in a packet between GPUs, all along such a route", payload},
   };
 }
 
@@ -86,7 +127,7 @@ Settings of(Xgmi& xgmi) {
   return {
       {"links", &xgmi.links, "[[gpu, gpu, links side by side], ...]"},
       {"lanes", &xgmi.lanes, "lanes of one link", {1, 64}},
-      {"gigatransfers", &xgmi.gigatransfers, "GT/s on each lane", {0.1, 1000}},
+      {"gigatransfers", &xgmi.gigatransfers, "GT/s on each lane", lane_rate},
   };
 }
 
@@ -133,6 +174,9 @@ std::vector<Setting> settings_of(Machine& machine) {
   append(all, "host", of(machine.host.memory));
   append(all, "host_link", of(machine.host_link));
   append(all, "host_link", of(machine.host_link.protocol));
+  append(all, "pcie_switch", of(machine.pcie_switch));
+  append(all, "socket_link", of(machine.socket_link));
+  append(all, "socket_link", of(machine.socket_link.protocol));
   append(all, "xgmi", of(machine.xgmi));
   append(all, "xgmi", of(machine.xgmi.protocol));
   append(all, "gpu", of(machine.gpu));
@@ -143,6 +187,9 @@ std::vector<Setting> settings_of(Machine& machine) {
 }
 
 void check_consistency(const Machine& machine) {
+  if (machine.host_link.xgmi && machine.pcie_switch.gpus != 0) {
+    throw InputError("pcie_switch.gpus must be 0, as host_link.xgmi is true");
+  }
   std::set<std::pair<std::uint32_t, std::uint32_t>> joined;
   for (const XgmiBundle& link : machine.xgmi.links) {
     const auto refuse = [&](std::string_view problem) {

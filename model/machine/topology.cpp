@@ -3,34 +3,37 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
 #include <functional>
-#include <optional>
 #include <set>
+#include <span>
 
 namespace copysim::machine {
 namespace {
 
 constexpr double bits_per_byte = 8;
 
-/// Breadth first, over the wires that `usable` accepts.
-std::optional<Route> shortest_route(const std::vector<Wire>& wires, NodeId from, NodeId to,
-                                    const std::function<bool(const Wire&)>& usable) {
-  std::set<NodeId> seen{from};
-  std::deque<std::pair<NodeId, Route>> frontier{{from, {}}};
-  for (; !frontier.empty(); frontier.pop_front()) {
-    const auto [node, route] = frontier.front();
-    if (node == to) return route;
+using Path = std::vector<std::size_t>;
+
+Bandwidth serial_rate(double gigatransfers, std::uint32_t lanes) {
+  return {gigatransfers * lanes / bits_per_byte};
+}
+
+/// The wires to each place from `from`, breadth first, over those that `usable` accepts.
+std::vector<Path> shortest_paths(const std::vector<Wire>& wires, std::size_t places, NodeId from,
+                                 auto usable) {
+  std::vector<Path> paths(places);
+  std::vector<NodeId> reached{from};
+  for (std::size_t next = 0; next < reached.size(); ++next) {
     for (std::size_t index = 0; index < wires.size(); ++index) {
       const Wire& wire = wires[index];
-      if (wire.from != node || !usable(wire) || !seen.insert(wire.to).second) continue;
-      Route longer = route;
-      longer.wires.push_back(index);
-      longer.latency += wire.protocol.latency;
-      frontier.emplace_back(wire.to, std::move(longer));
+      Path& path = paths[index_of(wire.to)];
+      if (wire.from != reached[next] || wire.to == from || !path.empty() || !usable(wire)) continue;
+      path = paths[index_of(wire.from)];
+      path.push_back(index);
+      reached.push_back(wire.to);
     }
   }
-  return std::nullopt;
+  return paths;
 }
 
 }  // namespace
@@ -42,36 +45,72 @@ Bandwidth pcie_line_rate(std::uint32_t generation, std::uint32_t lanes) {
 }
 
 Topology::Topology(const Machine& machine) : m_machine(machine) {
-  m_nodes.push_back(first_cpu);
-  m_names.emplace_back("cpu0");
+  const std::uint32_t sockets = machine.host.sockets;
+  for (std::uint32_t index = 0; index < sockets; ++index) {
+    m_nodes.push_back(NodeId{index});
+    m_names.push_back(fmt::format("cpu{}", index));
+  }
   for (std::uint32_t index = 0; index < machine.gpu.count; ++index) {
-    m_gpus.push_back(m_nodes.emplace_back(NodeId{index + 1}));
+    m_gpus.push_back(m_nodes.emplace_back(NodeId{sockets + index}));
     m_names.push_back(fmt::format("gpu{}", index));
   }
 
-  const HostLink& pcie = machine.host_link;
-  for (const NodeId gpu : m_gpus) {
-    join(LinkKind::pcie, first_cpu, gpu, pcie_line_rate(pcie.generation, pcie.lanes),
-         pcie.protocol);
-  }
+  join_gpus_to_hosts();
+  join_sockets();
   const Xgmi& xgmi = machine.xgmi;
-  const Bandwidth one_link{xgmi.gigatransfers * xgmi.lanes / bits_per_byte};
   for (const XgmiBundle& bundle : xgmi.links) {
-    join(LinkKind::xgmi, m_gpus[bundle.first], m_gpus[bundle.second], one_link * bundle.width,
-         xgmi.protocol);
+    join(LinkKind::xgmi, m_gpus[bundle.first], m_gpus[bundle.second],
+         serial_rate(xgmi.gigatransfers, xgmi.lanes) * bundle.width, xgmi.protocol);
   }
+  for (const NodeId from : m_nodes) m_routes.push_back(routes_from(from));
+}
 
-  for (const NodeId from : m_nodes) {
-    std::vector<Route>& routes = m_routes.emplace_back();
-    for (const NodeId to : m_nodes) routes.push_back(find_route(from, to));
+NodeId Topology::nearest_cpu(NodeId node) const {
+  if (!is_gpu(node)) return node;
+  const Host& host = m_machine.host;
+  const std::uint64_t share = host.gpus_per_socket != 0
+                                  ? host.gpus_per_socket
+                                  : divide_up(m_machine.gpu.count, host.sockets);
+  return NodeId{static_cast<std::uint32_t>(gpu_index(node) / share % host.sockets)};
+}
+
+void Topology::join_sockets() {
+  const SocketLink& link = m_machine.socket_link;
+  for (std::uint32_t second = 1; second < m_machine.host.sockets; ++second) {
+    for (std::uint32_t first = 0; first < second; ++first) {
+      join(LinkKind::socket, NodeId{first}, NodeId{second},
+           serial_rate(link.gigatransfers, link.lanes), link.protocol);
+    }
+  }
+}
+
+void Topology::join_gpus_to_hosts() {
+  const HostLink& link = m_machine.host_link;
+  const PcieSwitch& hub = m_machine.pcie_switch;
+  const Bandwidth rate = link.xgmi ? serial_rate(link.gigatransfers, link.lanes)
+                                   : pcie_line_rate(link.generation, link.lanes);
+  Protocol uplink = link.protocol;
+  uplink.latency = hub.latency;
+
+  for (const NodeId cpu : std::span{m_nodes}.first(m_machine.host.sockets)) {
+    NodeId parent = cpu;
+    std::uint32_t joined = 0;
+    for (const NodeId gpu : m_gpus) {
+      if (nearest_cpu(gpu) != cpu) continue;
+      if (hub.gpus != 0 && joined++ % hub.gpus == 0) {
+        parent = NodeId{static_cast<std::uint32_t>(m_names.size())};
+        m_names.push_back(fmt::format("switch{}", m_names.size() - m_nodes.size()));
+        join(LinkKind::pcie, cpu, parent, pcie_line_rate(link.generation, hub.lanes), uplink);
+      }
+      join(link.xgmi ? LinkKind::xgmi : LinkKind::pcie, parent, gpu, rate, link.protocol);
+    }
   }
 }
 
 void Topology::join(LinkKind kind, NodeId first, NodeId second, Bandwidth line_rate,
                     const Protocol& protocol) {
   const auto add = [&](NodeId from, NodeId to, std::size_t reverse) {
-    const std::string_view label = kind == LinkKind::pcie ? "pcie" : "xgmi";
-    m_wires.push_back({.name = fmt::format("{} {}->{}", label, name(from), name(to)),
+    m_wires.push_back({.name = fmt::format("{} {}->{}", name_of(kind), name(from), name(to)),
                        .kind = kind,
                        .from = from,
                        .to = to,
@@ -84,25 +123,54 @@ void Topology::join(LinkKind kind, NodeId first, NodeId second, Bandwidth line_r
   add(second, first, index);
 }
 
-/// Within a hive, traffic takes the widest route, and the shortest of equally wide ones.
-Route Topology::find_route(NodeId from, NodeId to) const {
-  std::set<Bandwidth, std::greater<>> widths;
+/// Within a hive, traffic takes the widest route, and the shortest of equally wide ones. All other
+/// traffic keeps to the host's links, even where those are xGMI.
+std::vector<Route> Topology::routes_from(NodeId from) const {
+  const auto joins_gpus = [this](const Wire& wire) {
+    return wire.kind == LinkKind::xgmi && is_gpu(wire.from) && is_gpu(wire.to);
+  };
+  std::set<Bandwidth> widths;
   for (const Wire& wire : m_wires) {
-    if (wire.kind == LinkKind::xgmi) widths.insert(wire.capacity);
+    if (joins_gpus(wire)) widths.insert(wire.capacity);
   }
+  std::vector<Path> best = shortest_paths(m_wires, m_names.size(), from, std::not_fn(joins_gpus));
   for (const Bandwidth width : widths) {
-    const auto wide_enough = [&](const Wire& wire) {
-      return wire.kind == LinkKind::xgmi && wire.capacity >= width;
-    };
-    if (auto route = shortest_route(m_wires, from, to, wide_enough)) return *route;
+    std::vector<Path> wider = shortest_paths(m_wires, m_names.size(), from, [&](const Wire& wire) {
+      return joins_gpus(wire) && wire.capacity >= width;
+    });
+    for (std::size_t to = 0; to < wider.size(); ++to) {
+      if (!wider[to].empty()) best[to] = std::move(wider[to]);
+    }
   }
-  const auto is_pcie = [](const Wire& wire) { return wire.kind == LinkKind::pcie; };
-  return shortest_route(m_wires, from, to, is_pcie).value_or(Route{});
+
+  std::vector<Route> routes;
+  routes.reserve(m_nodes.size());
+  for (const NodeId to : m_nodes) routes.push_back(route_along(std::move(best[index_of(to)])));
+  return routes;
+}
+
+Route Topology::route_along(std::vector<std::size_t> wires) const {
+  Route route{.wires = std::move(wires)};
+  if (route.wires.empty()) return route;
+  const bool between_gpus =
+      is_gpu(m_wires[route.wires.front()].from) && is_gpu(m_wires[route.wires.back()].to);
+  for (const std::size_t index : route.wires) {
+    const Wire& wire = m_wires[index];
+    route.latency += wire.protocol.latency;
+    // CPUs cut up the packets that they pass from one GPU to another.
+    if (!between_gpus || is_gpu(wire.from)) continue;
+    route.payload =
+        std::min(route.payload, wire.kind == LinkKind::socket ? m_machine.socket_link.peer_payload
+                                                              : m_machine.host_link.peer_payload);
+  }
+  return route;
 }
 
 bool Topology::same_hive(NodeId first, NodeId second) const {
-  const std::vector<std::size_t>& path = route(first, second).wires;
-  return !path.empty() && m_wires[path.front()].kind == LinkKind::xgmi;
+  const Path& path = route(first, second).wires;
+  if (path.empty() || !is_gpu(first)) return false;
+  const Wire& wire = m_wires[path.front()];
+  return wire.kind == LinkKind::xgmi && is_gpu(wire.to);
 }
 
 bool Topology::is_in_hive(NodeId node) const {

@@ -9,13 +9,18 @@
 
 namespace copysim::machine {
 
-/// A CPU or a GPU with its memory. CPUs come first, as HSA numbers them.
+/// A CPU or a GPU with its memory. CPUs come first, as HSA numbers them. PCIe switches are numbered
+/// after the GPUs, but are only the ends of wires.
 enum class NodeId : std::uint32_t {};
 constexpr std::uint32_t index_of(NodeId node) { return static_cast<std::uint32_t>(node); }
 
+/// The program's threads run here, and its pageable memory is here.
 inline constexpr NodeId first_cpu{0};
 
-enum class LinkKind { pcie, xgmi };
+enum class LinkKind { pcie, xgmi, socket };
+constexpr auto names_of(LinkKind) {
+  return std::to_array<std::string_view>({"pcie", "xgmi", "socket"});
+}
 
 /// One direction of a link.
 struct Wire {
@@ -32,6 +37,8 @@ struct Wire {
 struct Route {
   std::vector<std::size_t> wires;
   Time latency{};
+  /// The most that a packet carries, where the route has a limit of its own.
+  Bytes payload = 1_GiB;
 };
 
 /// The nodes of a machine, the links between them, and the way that traffic takes.
@@ -45,6 +52,8 @@ class Topology {
   [[nodiscard]] std::uint32_t gpu_index(NodeId gpu) const {
     return index_of(gpu) - index_of(m_gpus.front());
   }
+  /// The CPU that a GPU hangs from, or a CPU itself.
+  [[nodiscard]] NodeId nearest_cpu(NodeId node) const;
   [[nodiscard]] std::string_view name(NodeId node) const { return m_names[index_of(node)]; }
   [[nodiscard]] const Memory& memory(NodeId node) const {
     return is_gpu(node) ? m_machine.gpu.memory : m_machine.host.memory;
@@ -71,9 +80,12 @@ class Topology {
   }
 
  private:
+  void join_sockets();
+  void join_gpus_to_hosts();
   void join(LinkKind kind, NodeId first, NodeId second, Bandwidth line_rate,
             const Protocol& protocol);
-  [[nodiscard]] Route find_route(NodeId from, NodeId to) const;
+  [[nodiscard]] std::vector<Route> routes_from(NodeId from) const;
+  [[nodiscard]] Route route_along(std::vector<std::size_t> wires) const;
 
   const Machine& m_machine;
   std::vector<NodeId> m_nodes;

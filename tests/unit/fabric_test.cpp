@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "model/fabric/sharing.h"
-#include "model/host/cache.h"
 
 namespace copysim::model {
 namespace {
@@ -49,18 +48,6 @@ TEST(Sharing, IsMaxMinFair) {
       RC_ASSERT(claim.rate > claim.ceiling - slack || has_bottleneck);
     }
   }));
-}
-
-TEST(Cache, HoldsTheMostRecentBytesThatFit) {
-  Cache cache(1000_B);
-  cache.touch({0, 400});
-  cache.touch({1000, 1400});
-  EXPECT_EQ(cache.held_share({200, 600}), 0.5);
-  cache.touch({2000, 2400});
-  EXPECT_EQ(cache.held_share({0, 400}), 0.5);
-  EXPECT_EQ(cache.held_share({1000, 1400}), 1);
-  cache.evict({1100, 1200});
-  EXPECT_EQ(cache.held_share({1000, 1400}), 0.75);
 }
 
 }  // namespace

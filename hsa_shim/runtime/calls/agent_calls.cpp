@@ -140,7 +140,9 @@ void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, v
     case rocr6::agent_timestamp_frequency: return answer<uint64_t>(value, Time::period::den);
     case rocr6::agent_nearest_cpu:
       return answer<hsa_agent_t>(
-          value, gpu ? runtime.system.agent(machine::first_cpu).handle() : hsa_agent_t{});
+          value,
+          gpu ? runtime.system.agent(runtime.platform.topology.nearest_cpu(agent.node)).handle()
+              : hsa_agent_t{});
     case rocr6::agent_memory_properties:
     case rocr6::agent_aql_extensions: return answer<uint64_t>(value, 0);
     default: break;

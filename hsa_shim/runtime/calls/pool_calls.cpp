@@ -67,12 +67,13 @@ void pool_info(Runtime& runtime, hsa_amd_memory_pool_t handle, std::uint32_t att
 /// As in ROCr, a whole route is reported as one hop, with the distances added up.
 hsa_amd_memory_pool_link_info_t link_info(const machine::Topology& topology, NodeId from,
                                           NodeId to) {
+  constexpr std::array types{HSA_AMD_LINK_INFO_TYPE_PCIE, HSA_AMD_LINK_INFO_TYPE_XGMI,
+                             HSA_AMD_LINK_INFO_TYPE_HYPERTRANSPORT};
   return {.max_bandwidth = reported::megabytes_per_second(topology, from, to),
           .atomic_support_32bit = true,
           .atomic_support_64bit = true,
           .coherent_support = true,
-          .link_type = topology.same_hive(from, to) ? HSA_AMD_LINK_INFO_TYPE_XGMI
-                                                    : HSA_AMD_LINK_INFO_TYPE_PCIE,
+          .link_type = types.at(static_cast<std::size_t>(reported::link_kind(topology, from, to))),
           .numa_distance = reported::distance(topology, from, to)};
 }
 

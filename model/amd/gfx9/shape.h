@@ -13,7 +13,7 @@ inline constexpr std::uint32_t largest_workgroup = 1024;
 inline constexpr Bytes lds_size = 64_KiB;
 
 constexpr std::uint32_t waves_per_simd(machine::Target target) {
-  return target == machine::Target::gfx90a ? 8 : 10;
+  return is_cdna2_or_later(target) ? 8 : 10;
 }
 
 inline FractionalTime cycle_time(const machine::Gpu& gpu) {

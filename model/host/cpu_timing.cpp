@@ -1,0 +1,34 @@
+#include "model/host/cpu_timing.h"
+
+#include <algorithm>
+
+namespace copysim::model {
+
+Load cpu_copy_load(const machine::Host& host, const machine::Topology& topology, Cache& cache,
+                   const std::optional<CpuSide>& source, const CpuSide& destination) {
+  // Write combining and uncached reads both work a cache line at a time.
+  constexpr Bytes cache_line = 64_B;
+  const Bytes size = destination.range.size();
+  Load load{.initiator = machine::first_cpu};
+
+  const auto cached_part = [&](const CpuSide& side, Access access) {
+    if (!topology.is_gpu(side.memory)) {
+      load.streams.push_back({side.memory, access, size});
+      return side.range;
+    }
+    load.streams.push_back({side.memory, access, size, cache_line});
+    const double rounds = std::max(size.as_double() / host.bar_read_outstanding.as_double(), 1.0);
+    load.at_least += access == Access::write
+                         ? size / host.bar_write
+                         : rounds * topology.round_trip(machine::first_cpu, side.memory);
+    return AddressRange{};
+  };
+  const AddressRange read = source ? cached_part(*source, Access::read) : AddressRange{};
+  const AddressRange written = cached_part(destination, Access::write);
+
+  // Reading and writing host memory take turns in the core. The BAR works beside it.
+  load.at_least = std::max(load.at_least, cache.copy(read, written));
+  return load;
+}
+
+}  // namespace copysim::model
