@@ -1,3 +1,12 @@
 add_executable(copy_benchmark copy_benchmark.cpp)
 target_link_libraries(copy_benchmark PRIVATE copysim_test_hsa benchmark::benchmark_main)
 set_target_properties(copy_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
+
+add_executable(workloads workloads.cpp)
+target_link_libraries(workloads PRIVATE copysim_test_hsa)
+add_executable(run_benchmark run_benchmark.cpp)
+target_link_libraries(run_benchmark
+  PRIVATE copysim_test_support nlohmann_json::nlohmann_json benchmark::benchmark_main)
+add_dependencies(run_benchmark copysim workloads)
+set_target_properties(run_benchmark workloads
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
