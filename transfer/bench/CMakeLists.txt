@@ -47,4 +47,4 @@ target_include_directories(copysim_hcc SYSTEM PRIVATE ${COPYSIM_SHARED_DIR}/upst
 target_link_options(copysim_hcc PRIVATE LINKER:--no-as-needed)
 target_link_libraries(copysim_hcc PRIVATE ${hcc_libraries} copysim::hsa)
 add_dependencies(copysim-bench copysim_hcc)
-install(TARGETS copysim_hcc DESTINATION lib/copysim)
+install(TARGETS copysim_hcc DESTINATION lib/copysim COMPONENT hcc)
