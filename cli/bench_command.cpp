@@ -22,6 +22,7 @@ int run_bench(BenchOptions options, bool has_repeats) {
   const bool repeatable =
       !options.run.uses_real_devices() && options.run.host_time == HostTime::free;
   if (repeatable && !has_repeats) measuring.repeats = 1;
+  if (options.run.timing_only) measuring.checks_data = false;
   bench::validate(measuring);
 
   std::vector<std::string>& command = options.run.command;

@@ -45,6 +45,8 @@ void add_simulation(Variables& variables, const RunOptions& options) {
       fmt::format("libcopysim_hsa_{}.so", name_of(options.runtime));
   variables.erase(run_environment::measured_host_time);
   if (options.host_time == HostTime::measured) variables[run_environment::measured_host_time] = "1";
+  variables.erase(run_environment::timing_only);
+  if (options.timing_only) variables[run_environment::timing_only] = "1";
   // A thread that spins while it waits for another only holds that other up.
   variables.try_emplace("OMP_WAIT_POLICY", "passive");
 }

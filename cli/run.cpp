@@ -21,6 +21,7 @@ void check_for_real_devices(const RunOptions& options) {
   if (options.machine.name != machine::default_preset || !options.machine.overrides.empty()) {
     throw InputError("-m and --set describe a simulated machine, and --runtime device has none");
   }
+  if (options.timing_only) throw InputError("--timing-only needs a simulated machine");
   const int driver = open("/dev/kfd", O_RDWR | O_CLOEXEC);
   if (driver < 0) {
     throw InputError(fmt::format("--runtime device needs an AMD GPU and its driver: /dev/kfd: {}",
@@ -44,9 +45,11 @@ std::pair<Ending, traces::Summary> run(const RunOptions& options) {
   const RunFiles files(options.output, machine ? machine::to_toml(*machine) : "");
   const Ending ending =
       supervise(options.command, program_environment(options, files.work_directory()));
-  return {ending, files.collect({.machine = machine ? std::string_view(machine->name)
-                                                    : name_of(options.runtime),
-                                 .runtime = name_of(options.runtime)})};
+  traces::Header header{
+      .machine = machine ? std::string_view(machine->name) : name_of(options.runtime),
+      .runtime = name_of(options.runtime)};
+  if (options.timing_only) header.timing_only = true;
+  return {ending, files.collect(header)};
 }
 
 }  // namespace

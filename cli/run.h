@@ -19,6 +19,7 @@ struct RunOptions {
   std::filesystem::path output = "copysim-out";
   Runtime runtime = COPYSIM_PASSTHROUGH ? Runtime::device : Runtime::shim;
   HostTime host_time = HostTime::free;
+  bool timing_only = false;
   std::vector<std::string> command;
 
   [[nodiscard]] bool uses_real_devices() const { return runtime == Runtime::device; }

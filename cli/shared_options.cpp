@@ -24,6 +24,8 @@ void add_run_options(CLI::App& command, RunOptions& options) {
              "What answers HSA calls: our runtime, real ROCr on the model, or real GPUs");
   add_choice(command, "--host-time", options.host_time,
              "Whether the program's own computing takes simulated time");
+  command.add_flag("--timing-only", options.timing_only,
+                   "Skip DMA payloads: huge copies need no memory, and the data is not valid");
 }
 
 }  // namespace copysim::cli

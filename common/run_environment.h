@@ -13,6 +13,8 @@ inline constexpr const char* simulated_back_end = "COPYSIM_BACK_END";
 inline constexpr const char* real_runtime = "COPYSIM_ROCR";
 /// Set when the program's own computing is to cost simulated time.
 inline constexpr const char* measured_host_time = "COPYSIM_MEASURED_HOST_TIME";
+/// Set when DMA engines are to leave their payloads where they are.
+inline constexpr const char* timing_only = "COPYSIM_TIMING_ONLY";
 
 inline constexpr const char* machine_file = "machine.toml";
 inline constexpr const char* process_trace_suffix = ".part";

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "model/clock.h"
+#include "model/fabric/load.h"
 #include "model/host/cache.h"
 #include "model/machine/topology.h"
 #include "model/memory/address_space.h"
@@ -32,6 +34,11 @@ struct Context {
   MemoryWatch watch;
   Cache cache;
   Time first_tick{1};
+  /// If not, DMA takes its time but leaves memory untouched.
+  bool moves_payloads = true;
+  /// If set, kernels are not executed. This gives the next slice of the one that a dispatch names,
+  /// and nothing once it is over.
+  std::function<std::optional<Load>(Address kernel)> recorded_slice;
   Observer* observer = &Observer::none();
   /// Receives the event id of each interrupt that a GPU raises.
   std::function<void(std::uint32_t)> interrupt = [](std::uint32_t) {};

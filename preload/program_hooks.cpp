@@ -75,6 +75,7 @@ bool ProgramHooks::simulates(clockid_t clock) const {
 }
 
 timespec ProgramHooks::read_clock(clockid_t clock) {
+  Scheduler::ledger().note_clock_read();
   m_scheduler.spend(m_platform.machine.host.clock_read);
   return to_timespec(start_of(clock) + m_scheduler.now());
 }
@@ -151,7 +152,15 @@ void ProgramHooks::spend_on(const model::CpuCopy& copy, traces::Operation& recor
   } catch (const model::DeviceError& error) {
     m_stop(error);
   }
+  for (traces::Traffic& side : record.traffic) {
+    const Address address = side.access == traces::Access::read ? *copy.source : copy.destination;
+    if (side.place) continue;
+    side.pageable = m_platform.recorder.pageable_place(AddressRange::of(address, copy.size));
+  }
+  if (record.unit.empty()) record.before = Scheduler::ledger().close(record.id);
   while (!done) m_scheduler.park(&done, "its own memcpy", never);
+  // The hardware woke this thread, whichever other thread was driving it.
+  Scheduler::ledger().close(record.id);
   record.end = m_scheduler.now();
   m_platform.recorder.write(record);
 }

@@ -36,6 +36,7 @@ traces::ThreadId Scheduler::thread_id() {
 void Scheduler::spend(Time duration) { suspend(now() + duration); }
 
 void Scheduler::poll(Time duration) {
+  ledger().note_poll();
   m_context.watch.recheck();
   spend(duration + idle_step(StallMeter::Effort::poll));
 }
@@ -51,7 +52,10 @@ void Scheduler::sleep_until(Time deadline) {
   suspend(deadline == never ? never : std::max(deadline, now()) + extra);
 }
 
-void Scheduler::yield() { poll(m_context.machine.host.yield); }
+void Scheduler::yield() {
+  ledger().note_yield();
+  poll(m_context.machine.host.yield);
+}
 
 void Scheduler::skip_to_next_event() {
   Thread& thread = self();
@@ -122,6 +126,7 @@ int Scheduler::wake(const void* object, int most) {
       }
     }
     if (first == nullptr) break;
+    if (const Thread* waker = caller()) first->ledger.follow(waker->ledger);
     make_ready(*first, now(), Wakeup::woken);
     note_progress();
   }

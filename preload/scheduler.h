@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -45,9 +46,15 @@ class Scheduler {
   [[nodiscard]] Time now() const { return m_context.clock.now(); }
   traces::ThreadId thread_id();
   static void set_role(Role role) { self().role = role; }
+  static traces::Ledger& ledger() { return self().ledger; }
 
   /// The calling thread is busy for that long.
   void spend(Time duration);
+  /// The same, for what every API call costs.
+  void spend_on_call() {
+    ledger().note_call();
+    spend(m_context.machine.host.call);
+  }
   /// The same, for a look at something that only another thread or the hardware can change.
   void poll(Time duration);
   /// The signal that the thread keeps looking at, which a hang report will describe.
@@ -104,7 +111,7 @@ class Scheduler {
   const Thread* m_last_poller = nullptr;
   pthread_key_t m_exit_key{};
   std::vector<Thread*> m_threads;
-  std::vector<pthread_t> m_unjoined;
+  std::map<pthread_t, traces::Ledger> m_unjoined;
   std::uint64_t m_orders = 0;
   std::uint64_t m_thread_ids = 0;
   std::uint64_t m_steps = 0;  ///< Hardware events and turns, which a released thread may miss.

@@ -39,6 +39,7 @@ Thread& Scheduler::new_thread() {
   if (m_unused.empty()) return m_storage.emplace_back();
   Thread* thread = m_unused.back();
   m_unused.pop_back();
+  thread->ledger = {};  // The only member that owns memory.
   return *std::construct_at(thread);
 }
 
@@ -120,9 +121,10 @@ int Scheduler::create_thread(pthread_t* handle, const pthread_attr_t* attributes
     return error;
   }
   static_cast<void>(start.release());
-  std::erase(m_unjoined, *handle);  // A detached thread had this handle before.
+  m_unjoined.erase(*handle);  // A detached thread had this handle before.
   thread.handle = *handle;
   thread.role = role;
+  thread.ledger.follow(ledger());
   m_threads.push_back(&thread);
   make_ready(thread, now(), Wakeup::woken);
   return 0;
@@ -132,7 +134,7 @@ void Scheduler::finish(Thread& thread) {
   ++simulator_depth;  // For good: what little the thread has left to do is libc's.
   take_turn();
   std::erase(m_threads, &thread);
-  m_unjoined.push_back(thread.handle);
+  m_unjoined[thread.handle] = thread.ledger;
   wake(&thread, INT_MAX);
   note_progress();
   m_context.watch.recheck();
@@ -145,13 +147,14 @@ void Scheduler::finish(Thread& thread) {
 }
 
 Wakeup Scheduler::await_thread(pthread_t handle, Time deadline) {
-  while (std::erase(m_unjoined, handle) == 0) {
+  while (!m_unjoined.contains(handle)) {
     const auto target = std::ranges::find(m_threads, handle, &Thread::handle);
     if (target == m_threads.end() || *target == this_thread) return Wakeup::look_again;
     if (park(*target, "another thread to end", deadline) == Wakeup::timed_out) {
       return Wakeup::timed_out;
     }
   }
+  ledger().follow(m_unjoined.extract(handle).mapped());
   return Wakeup::woken;
 }
 

@@ -32,7 +32,9 @@ HostTime host_time() {
 __attribute__((destructor)) void record_exit() {
   if (Session* session = the_session) {
     const Turn turn(&session->hooks());
-    session->recorder().write(traces::Exit{session->scheduler().now()});
+    session->recorder().write(traces::Exit{.at = session->scheduler().now(),
+                                           .thread = session->scheduler().thread_id(),
+                                           .before = Scheduler::ledger().close({})});
   }
 }
 
@@ -76,6 +78,7 @@ Session::Session(const std::filesystem::path& work_directory)
       m_watchdog(m_scheduler) {
   m_recorder.write(traces::Process{program_invocation_short_name});
   if (host_time() == HostTime::measured) m_scheduler.mark_unrepeatable("host time is measured");
+  m_platform.moves_payloads = std::getenv(run_environment::timing_only) == nullptr;
   // HSA's timestamps count from boot.
   m_platform.first_tick = m_hooks.start_of(CLOCK_BOOTTIME);
   catch_faults_on(m_platform.memory, [this](const model::DeviceError& error) { stop(error); });

@@ -7,7 +7,7 @@
 
 #include "preload/gate.h"
 #include "preload/hooks/simulator.h"
-#include "traces/events.h"
+#include "traces/ledger.h"
 
 namespace copysim::preload {
 
@@ -34,6 +34,7 @@ struct Thread {
   Role role = Role::program;
   /// Given on first mention in the trace, so that idle pool threads leave no mark on it.
   traces::ThreadId id{};
+  traces::Ledger ledger;
 
   Time wake_at = never;
   std::uint64_t order = 0;  ///< Breaks ties between equal times.

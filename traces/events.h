@@ -63,6 +63,42 @@ constexpr auto names_of(FindingKind) {
   return name_list("fault", "hang", "hazard", "unsupported", "advice");
 }
 
+/// How a submission differed from the usual one.
+enum class Trait { no_barrier_bit, no_release_fence, no_interrupt };
+constexpr auto names_of(Trait) {
+  return name_list("no_barrier_bit", "no_release_fence", "no_interrupt");
+}
+
+/// A position in the program's own memory, from the first byte that the trace met in that region.
+struct PageablePlace {
+  std::uint64_t region = 0;
+  std::int64_t offset = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("region", self.region);
+    field("offset", self.offset);
+  }
+};
+
+/// What a thread did since its last record, up to the end of this one.
+struct Interlude {
+  std::optional<std::uint64_t> calls;  ///< API calls, unless there was just one.
+  std::optional<std::uint64_t> clock_reads;
+  std::optional<std::uint64_t> polls;  ///< Looks at a signal or a queue, and yields.
+  std::optional<std::uint64_t> yields;
+  std::vector<EventId> after;  ///< The latest records of threads that started, woke or joined it.
+
+  bool operator==(const Interlude&) const = default;
+
+  static void fields(auto& self, auto&& field) {
+    field("calls", self.calls);
+    field("clock_reads", self.clock_reads);
+    field("polls", self.polls);
+    field("yields", self.yields);
+    field("after", self.after);
+  }
+};
+
 /// A position in an allocation. Pageable memory has no allocation, and so no place.
 struct Place {
   AllocationId allocation{};
@@ -81,6 +117,7 @@ struct Traffic {
   Bytes bytes;
   std::optional<Place> place;
   Bytes span;  ///< From the first byte touched to just past the last.
+  std::optional<PageablePlace> pageable;
 
   static void fields(auto& self, auto&& field) {
     field("access", self.access);
@@ -88,6 +125,7 @@ struct Traffic {
     field("bytes", self.bytes);
     field("place", self.place);
     field("span", self.span);
+    field("pageable", self.pageable);
   }
 };
 
@@ -109,12 +147,14 @@ struct Header {
   std::uint64_t model = model_version;
   std::string_view machine;
   std::string_view runtime;
+  std::optional<bool> timing_only;
 
   static void fields(auto& self, auto&& field) {
     field("format", self.format);
     field("model_version", self.model);
     field("machine", self.machine);
     field("runtime", self.runtime);
+    field("timing_only", self.timing_only);
   }
 };
 
@@ -147,6 +187,7 @@ struct Allocation {
   std::string_view memory;
   Bytes bytes;
   EventId call{};
+  std::optional<PageablePlace> pageable;  ///< What a lock pinned.
 
   static void fields(auto& self, auto&& field) {
     field("id", self.id);
@@ -155,6 +196,7 @@ struct Allocation {
     field("memory", self.memory);
     field("bytes", self.bytes);
     field("call", self.call);
+    field("pageable", self.pageable);
   }
 };
 
@@ -186,6 +228,7 @@ struct Call {
   std::vector<SignalId> dependencies;
   SignalId signal{};
   std::optional<std::int64_t> value;
+  std::optional<Interlude> before;
 
   static void fields(auto& self, auto&& field) {
     field("id", self.id);
@@ -200,6 +243,7 @@ struct Call {
     field("dependencies", self.dependencies);
     field("signal", self.signal);
     field("value", self.value);
+    field("before", self.before);
   }
 };
 
@@ -216,6 +260,8 @@ struct Wait {
   std::int64_t value = 0;
   bool satisfied = false;
   std::vector<Cause> causes;
+  std::optional<bool> may_sleep;
+  std::optional<Interlude> before;
 
   static void fields(auto& self, auto&& field) {
     field("id", self.id);
@@ -228,6 +274,38 @@ struct Wait {
     field("value", self.value);
     field("satisfied", self.satisfied);
     field("causes", self.causes);
+    field("may_sleep", self.may_sleep);
+    field("before", self.before);
+  }
+};
+
+/// What a slice of a kernel read from one memory, or wrote to it.
+struct SliceTraffic {
+  Access access{};
+  std::string_view memory;
+  Bytes bytes;
+
+  bool operator==(const SliceTraffic&) const = default;
+
+  static void fields(auto& self, auto&& field) {
+    field("access", self.access);
+    field("memory", self.memory);
+    field("bytes", self.bytes);
+  }
+};
+
+/// What `count` equal slices of a kernel each asked of the hardware.
+struct Slice {
+  std::uint64_t count = 1;
+  double cycles = 0;
+  double at_least_ns = 0;
+  std::vector<SliceTraffic> traffic;
+
+  static void fields(auto& self, auto&& field) {
+    field("count", self.count);
+    field("cycles", self.cycles);
+    field("at_least_ns", self.at_least_ns);
+    field("traffic", self.traffic);
   }
 };
 
@@ -237,12 +315,14 @@ struct KernelCost {
   std::uint64_t waves = 0;
   std::uint64_t cycles = 0;  ///< Issue cycles, summed over the waves.
   std::uint64_t stalls = 0;  ///< Waits for a load, summed over the waves.
+  std::vector<Slice> slices;
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
     field("waves", self.waves);
     field("cycles", self.cycles);
     field("stalls", self.stalls);
+    field("slices", self.slices);
   }
 };
 
@@ -267,6 +347,8 @@ struct Operation {
   std::optional<KernelCost> kernel;
   std::vector<Cause> causes;
   SignalId signal{};
+  std::vector<Trait> traits;
+  std::optional<Interlude> before;
 
   static void fields(auto& self, auto&& field) {
     field("id", self.id);
@@ -287,6 +369,8 @@ struct Operation {
     field("kernel", self.kernel);
     field("causes", self.causes);
     field("signal", self.signal);
+    field("traits", self.traits);
+    field("before", self.before);
   }
 };
 
@@ -319,8 +403,14 @@ struct Unrepeatable {
 struct Exit {
   static constexpr std::string_view type = "exit";
   Time at{};
+  ThreadId thread{};
+  std::optional<Interlude> before;
 
-  static void fields(auto& self, auto&& field) { field("at_ns", self.at); }
+  static void fields(auto& self, auto&& field) {
+    field("at_ns", self.at);
+    field("thread", self.thread);
+    field("before", self.before);
+  }
 };
 
 using Event = std::variant<Operation, Call, Wait, Allocation, Release, Thread, Finding,

@@ -8,6 +8,7 @@
 
 #include "common/address.h"
 #include "traces/events.h"
+#include "traces/pageable_regions.h"
 #include "traces/trace_writer.h"
 
 namespace copysim::traces {
@@ -26,10 +27,16 @@ class Recorder {
   using Sink = std::function<void(std::string_view line)>;
 
   explicit Recorder(Sink sink) : m_sink(std::move(sink)) {}
+  /// For a replay, which writes its own records, and only wants to hear what the hardware finishes.
+  explicit Recorder(std::function<void(const Operation&)> listener)
+      : m_listener(std::move(listener)) {}
 
   template <class Record>
   void write(const Record& record) {
-    m_sink(m_writer.line(record));
+    if (m_sink) m_sink(m_writer.line(record));
+    if constexpr (std::same_as<Record, Operation>) {
+      if (m_listener) m_listener(record);
+    }
   }
 
   EventId next_event() { return EventId{++m_events}; }
@@ -51,6 +58,8 @@ class Recorder {
   /// Whether `reader` has yet to be told of another writer's latest change. Marks it as told.
   bool is_news(Address value, const void* reader);
 
+  PageablePlace pageable_place(AddressRange range) { return m_pageable.place_of(range); }
+
   void name_kernel(Address descriptor, std::string name);
   /// Empty if the kernel was never looked up by name.
   [[nodiscard]] std::string_view kernel_name(Address descriptor) const;
@@ -65,7 +74,9 @@ class Recorder {
   Signal& signal(Address value);
 
   Sink m_sink;
+  std::function<void(const Operation&)> m_listener;
   LineWriter m_writer;
+  PageableRegions m_pageable;
   std::uint64_t m_events = 0;
   std::uint64_t m_signal_count = 0;
   std::unordered_map<Address, Signal> m_signals;

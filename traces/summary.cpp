@@ -44,6 +44,7 @@ void SummaryBuilder::add_record(const Header& header) {
   m_summary.machine = header.machine;
   m_summary.runtime = header.runtime;
   m_summary.model = header.model;
+  m_summary.timing_only = header.timing_only.value_or(false);
 }
 
 void SummaryBuilder::add_record(const Process& /*process*/) {

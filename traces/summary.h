@@ -27,6 +27,7 @@ struct Summary {
   std::string machine;
   std::string runtime;
   std::uint64_t model = model_version;
+  bool timing_only = false;  ///< DMA payloads were skipped, so the program's data is not valid.
   std::uint64_t processes = 0;
   Time simulated{};  ///< Summed over the processes.
   std::vector<std::string> unrepeatable_because;

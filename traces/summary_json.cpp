@@ -29,6 +29,7 @@ std::string to_json(const Summary& summary) {
       {"runtime", summary.runtime},
       {"processes", summary.processes},
       {"simulated_ns", summary.simulated.count()},
+      {"data_valid", !summary.timing_only},
       {"repeatable", summary.unrepeatable_because.empty()},
       {"unrepeatable_because", summary.unrepeatable_because},
       {"transfers", transfers},

@@ -58,6 +58,7 @@ std::string to_table(const Summary& summary) {
     text += fmt::format("other kernels: {}, {}\n", summary.kernels.count,
                         readable(summary.kernels.busy));
   }
+  if (summary.timing_only) text += "timing only: DMA moved no bytes, so the data is not valid\n";
   for (const std::string& reason : summary.unrepeatable_because) {
     text += fmt::format("not repeatable: {}\n", reason);
   }

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "common/input_error.h"
 
@@ -16,6 +17,8 @@ namespace {
 
 using Json = simdjson::dom::element;
 
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 template <class T>
 void get(Json json, std::optional<T>& value);
 template <class T>
@@ -23,7 +26,7 @@ void get(Json json, std::vector<T>& values);
 
 template <class T>
 void get(Json json, T& value) {
-  if constexpr (std::integral<T> || std::same_as<T, std::string_view>) {
+  if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string_view>) {
     value = json.get<T>().value();
   } else if constexpr (NamedEnum<T>) {
     const std::string_view name = json.get_string().value();
@@ -75,27 +78,60 @@ void check_header(const std::optional<Event>& event) {
 
 }  // namespace
 
+struct RecordParser::State {
+  simdjson::dom::parser parser;
+};
+
+RecordParser::RecordParser() : m_state(std::make_unique<State>()) {}
+RecordParser::~RecordParser() = default;
+
+std::optional<Event> RecordParser::parse(const std::string& line) {
+  const Json json = m_state->parser.parse(line).value();
+  return parse_event(json["type"].get_string().value(), json);
+}
+
 void read_trace(const std::filesystem::path& file,
-                const std::function<void(const Event&)>& consume) {
+                const std::function<void(const Event&, Position)>& consume) {
   std::ifstream in(file);
   if (!in) throw InputError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
 
-  simdjson::dom::parser parser;
+  RecordParser parser;
   std::string line;
   bool seen_header = false;
+  std::uint64_t offset = 0;
   for (std::uint64_t line_number = 1; std::getline(in, line); ++line_number) {
+    const Position position{offset, static_cast<std::uint32_t>(line.size())};
+    offset += line.size() + 1;
+    if (line_number == 1 && line.starts_with(byte_order_mark))
+      line.erase(0, byte_order_mark.size());
     if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    const auto refuse = [&](const std::exception& error) {
+      return InputError(fmt::format("{}:{}: {}", file.string(), line_number, error.what()));
+    };
+
     std::optional<Event> event;
     try {
-      const Json json = parser.parse(line).value();
-      event = parse_event(json["type"].get_string().value(), json);
+      event = parser.parse(line);
       if (!std::exchange(seen_header, true)) check_header(event);
+    } catch (const InputError& error) {
+      throw refuse(error);
     } catch (const std::exception& error) {
-      throw InputError(fmt::format("{}:{}: {}", file.string(), line_number, error.what()));
+      if (!in.eof() || !seen_header) throw refuse(error);
+      fmt::print(stderr, "copysim: warning: {} is truncated; it was read up to line {}\n",
+                 file.string(), line_number - 1);
     }
-    if (event) consume(*event);
+    try {
+      if (event) consume(*event, position);
+    } catch (const InputError& error) {
+      throw refuse(error);
+    }
   }
   if (!seen_header) throw InputError(fmt::format("{} is empty", file.string()));
+}
+
+void read_trace(const std::filesystem::path& file,
+                const std::function<void(const Event&)>& consume) {
+  read_trace(file, [&](const Event& event, Position /*position*/) { consume(event); });
 }
 
 }  // namespace copysim::traces

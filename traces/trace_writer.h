@@ -52,8 +52,8 @@ class LineWriter {
   void put(const T& value) {
     if constexpr (std::same_as<T, bool>) {
       m_text += value ? "true" : "false";
-    } else if constexpr (std::integral<T>) {
-      std::array<char, 24> digits{};
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      std::array<char, 32> digits{};
       m_text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
     } else if constexpr (std::same_as<T, std::string_view>) {
       append_json_string(m_text, value);

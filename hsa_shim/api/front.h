@@ -18,6 +18,10 @@ class BackEnd {
   virtual Time now() = 0;
   virtual traces::ThreadId thread() = 0;
   virtual std::optional<traces::Place> place_of(const void* pointer) = 0;
+  /// What the calling thread did between its last record and `event`, where that is known.
+  virtual std::optional<traces::Interlude> interlude_before(traces::EventId /*event*/) {
+    return std::nullopt;
+  }
   /// A chance to record what has finished, before the front notes a use of `signal`.
   virtual void settle(hsa_signal_t /*signal*/) {}
 

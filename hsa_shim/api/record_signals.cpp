@@ -19,6 +19,7 @@ struct Outcome {
   hsa_signal_condition_t condition = HSA_SIGNAL_CONDITION_EQ;
   Value reference = 0;
   bool satisfied = true;
+  hsa_wait_state_t state = HSA_WAIT_STATE_ACTIVE;
 };
 
 /// Looks that tell a thread nothing new are left out, or polling would fill the trace.
@@ -40,6 +41,8 @@ void record_wait(const Outcome& outcome) {
                       .value = outcome.reference,
                       .satisfied = outcome.satisfied};
     if (outcome.satisfied) recorder.add_signal_causes(address, wait.causes);
+    if (outcome.state == HSA_WAIT_STATE_BLOCKED) wait.may_sleep = true;
+    wait.before = back_end->interlude_before(wait.id);
     recorder.write(wait);
   });
 }
@@ -63,7 +66,7 @@ Value wait(hsa_signal_t signal, hsa_signal_condition_t condition, Value referenc
   const std::optional<Time> start = start_of_wait(timeout);
   const Value value = (inner.*Slot)(signal, condition, reference, timeout, state);
   record_wait({entry_name<Slot>(), start, signal, condition, reference,
-               holds(value, condition, reference)});
+               holds(value, condition, reference), state});
   return value;
 }
 
@@ -74,7 +77,7 @@ uint32_t wait_any(uint32_t count, hsa_signal_t* signals, hsa_signal_condition_t*
       inner.hsa_amd_signal_wait_any(count, signals, conditions, references, timeout, state, value);
   if (index < count) {
     record_wait({entry_name<&Table::hsa_amd_signal_wait_any>(), start, signals[index],
-                 conditions[index], references[index]});
+                 conditions[index], references[index], true, state});
   }
   return index;
 }
@@ -86,8 +89,11 @@ hsa_status_t wait_group(hsa_signal_group_t group, const hsa_signal_condition_t* 
   const std::optional<Time> start = start_of_wait(UINT64_MAX);
   const hsa_status_t status = (inner.*Slot)(group, conditions, references, state, signal, value);
   if (status == HSA_STATUS_SUCCESS) {
-    record_wait(
-        {.name = entry_name<Slot>(), .start = start, .signal = *signal, .reference = *value});
+    record_wait({.name = entry_name<Slot>(),
+                 .start = start,
+                 .signal = *signal,
+                 .reference = *value,
+                 .state = state});
   }
   return status;
 }

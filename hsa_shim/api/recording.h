@@ -42,6 +42,7 @@ auto recorded(auto describe, Arguments... arguments) {
     traces::Recorder::origin() = outer;
     if_recording([&](traces::Recorder& recorder) {
       call.end = back_end->now();
+      call.before = back_end->interlude_before(call.id);
       recorder.write(call);
     });
   };

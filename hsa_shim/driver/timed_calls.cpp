@@ -200,7 +200,7 @@ struct Freeing {
 template <class Way, auto Slot, class Result, class... Arguments>
 void route_one(Result (*&entry)(Arguments...)) {
   entry = [](Arguments... arguments) -> Result {
-    spend(&machine::Host::call);
+    simulate([](Session& session) { session.scheduler().spend_on_call(); });
     return Way::make(real.*Slot, arguments...);
   };
 }

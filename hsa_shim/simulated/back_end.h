@@ -24,6 +24,9 @@ class SimulatedBackEnd final : public BackEnd {
   std::optional<traces::Place> place_of(const void* pointer) override {
     return session().platform().memory.place_of(address_of(pointer));
   }
+  std::optional<traces::Interlude> interlude_before(traces::EventId event) override {
+    return preload::Scheduler::ledger().close(event);
+  }
 
  private:
   static preload::Session& session() { return *preload::Session::current(); }

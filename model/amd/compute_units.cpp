@@ -5,11 +5,36 @@
 #include "model/device_error.h"
 
 namespace copysim::model {
+namespace {
+
+void append_slice(std::vector<traces::Slice>& slices, const Load& load,
+                  const machine::Topology& topology) {
+  traces::Slice slice{.cycles = load.cycles, .at_least_ns = load.at_least.count()};
+  for (const Stream& stream : load.streams) {
+    slice.traffic.push_back({stream.access, topology.name(stream.memory), stream.bytes});
+  }
+  if (!slices.empty() && slices.back().cycles == slice.cycles &&
+      slices.back().at_least_ns == slice.at_least_ns && slices.back().traffic == slice.traffic) {
+    ++slices.back().count;
+  } else {
+    slices.push_back(std::move(slice));
+  }
+}
+
+}  // namespace
 
 void ComputeUnits::launch(Order order) {
   after(Time::zero(), [this, kernel = std::make_shared<Running>(Running{std::move(order)})] {
-    run_slice(kernel);
+    m_context.recorded_slice ? replay_slice(kernel) : run_slice(kernel);
   });
+}
+
+void ComputeUnits::replay_slice(const std::shared_ptr<Running>& kernel) {
+  if (std::optional<Load> load = m_context.recorded_slice(kernel->order.launch.packet.descriptor)) {
+    carry(std::move(*load), Time::zero(), [this, kernel] { replay_slice(kernel); });
+  } else {
+    kernel->order.done();
+  }
 }
 
 std::shared_ptr<gfx9::Program> ComputeUnits::program_at(Address descriptor) {
@@ -36,6 +61,7 @@ void ComputeUnits::run_slice(const std::shared_ptr<Running>& kernel) {
       return;
     }
     Load load = kernel->grid->run_slice();
+    append_slice(kernel->slices, load, m_context.topology);
     m_context.watch.recheck();
     carry(std::move(load), Time::zero(), [this, kernel] { run_slice(kernel); });
   } catch (const DeviceError& error) {
@@ -45,8 +71,9 @@ void ComputeUnits::run_slice(const std::shared_ptr<Running>& kernel) {
   }
 }
 
-void ComputeUnits::finish(const Running& kernel) {
+void ComputeUnits::finish(Running& kernel) {
   kernel.grid->describe(*kernel.order.record);
+  kernel.order.record->kernel->slices = std::move(kernel.slices);
   kernel.order.done();
 }
 

@@ -33,10 +33,12 @@ class ComputeUnits : public Unit {
   struct Running {
     Order order;
     std::unique_ptr<gfx9::Grid> grid;
+    std::vector<traces::Slice> slices;
   };
 
   void run_slice(const std::shared_ptr<Running>& kernel);
-  void finish(const Running& kernel);
+  void replay_slice(const std::shared_ptr<Running>& kernel);
+  void finish(Running& kernel);
   std::shared_ptr<gfx9::Program> program_at(Address descriptor);
 
   /// By the descriptor's address, with the allocation that was there when it was decoded.

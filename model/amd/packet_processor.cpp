@@ -97,6 +97,10 @@ void PacketProcessor::start(const QueuePointer& queue, Address address) {
   if (queue->recent.size() == most_started) queue->recent.pop_front();
   queue->recent.push_back(entry.record.id);
 
+  std::vector<traces::Trait>& traits = entry.record.traits;
+  if (!packet.header.waits_for_earlier_packets()) traits.push_back(traces::Trait::no_barrier_bit);
+  if (!packet.header.has_release_fence()) traits.push_back(traces::Trait::no_release_fence);
+
   if (is_kernel) {
     dispatch(queue, entry);
   } else if (packet.header.type == aql::Type::vendor &&

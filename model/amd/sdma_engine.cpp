@@ -167,7 +167,7 @@ void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destin
   };
   const auto move_bytes = [this, box, source, destination, translate] {
     const auto [from, to] = translate();
-    for (std::uint64_t z = 0; z < box.depth; ++z) {
+    for (std::uint64_t z = 0; m_context.moves_payloads && z < box.depth; ++z) {
       for (std::uint64_t y = 0; y < box.height; ++y) {
         std::memmove(&to.bytes[destination.offset(y, z).count()],
                      &from.bytes[source.offset(y, z).count()], box.width.count());
@@ -203,7 +203,7 @@ void SdmaEngine::fill() {
   };
   const auto write_bytes = [this, packet, element, size, translate] {
     const View to = translate();
-    for (Bytes offset; offset < size; offset += element) {
+    for (Bytes offset; m_context.moves_payloads && offset < size; offset += element) {
       std::memcpy(&to.bytes[offset.count()], &packet.value, element.count());
     }
     land(to, Access::write, {.width = size}, {});
@@ -321,6 +321,8 @@ void SdmaEngine::close_job(std::optional<Address> signal) {
     record.signal = m_context.recorder.signal_id(*signal);
     m_context.recorder.signal_updated(*signal, record.id, this);
   }
+  // Only the fence and the trap of an interrupt follow a completion.
+  if (m_read >= m_batches.front().end) record.traits.push_back(traces::Trait::no_interrupt);
   m_context.observer->finished(record, signal);
   m_context.recorder.write(record);
   m_causes.push_back({.event = record.id});

@@ -78,12 +78,17 @@ Allocation* AddressSpace::map(Allocation external) {
 Allocation& AddressSpace::add(Allocation allocation) {
   allocation.id = traces::AllocationId{++m_count};
   m_used[index_of(allocation.owner)] += charged_size(allocation);
+  std::optional<traces::PageablePlace> pageable;
+  if (allocation.kind == MemoryKind::locked) {
+    pageable = m_recorder.pageable_place(allocation.host_range());
+  }
   m_recorder.write(traces::Allocation{.id = allocation.id,
                                       .at = m_clock.now(),
                                       .kind = allocation.kind,
                                       .memory = m_topology.name(allocation.owner),
                                       .bytes = allocation.range.size(),
-                                      .call = traces::Recorder::origin().call});
+                                      .call = traces::Recorder::origin().call,
+                                      .pageable = pageable});
   Allocation& kept = m_allocations[allocation.range.whole_pages().begin] = allocation;
   if (kept.kind == MemoryKind::locked) {
     m_locks.emplace(address_of(kept.data), &kept);

@@ -65,8 +65,14 @@ TEST(Trace, TheReaderNamesTheBadLine) {
   refuses("", "is empty");
   refuses(R"({"type":"exit"})", ":1: a trace starts with a header");
   refuses(R"({"type":"header","format":2})", "format 2 needs a later release");
-  refuses(std::string{header} + "{\"type\":", ":2:");
+  refuses(std::string{header} + "{\"type\":\n", ":2:");
   refuses(std::string{header} + R"({"type":"finding","kind":"odd"})", ":2: unknown value 'odd'");
+}
+
+TEST(Trace, ALastRecordThatWasCutShortIsLeftOut) {
+  const std::string whole = std::string{header} + R"({"type":"exit","at_ns":5})" + '\n';
+  EXPECT_EQ(rewritten(whole + R"({"type":"ca)"), rewritten(whole));
+  EXPECT_EQ(rewritten("\xEF\xBB\xBF" + whole), rewritten(whole));
 }
 
 TEST(Summary, AddsUpTransfersAndProcesses) {

@@ -137,6 +137,7 @@ void add_options(CLI::App& command, Options& options) {
       ->excludes(sizes);
   command.add_option("--repeats", options.repeats, "Timed runs of each measurement")
       ->transform(number(1, most_repeats, "a number"));
+  command.add_flag("!--no-data-check", options.checks_data, "Do not check the copied bytes");
 
   const CLI::Validator device = number(0, most_devices, "a device number");
   add_list(command, "-s,--sources", options.sources, device, "Devices that sweeps copy from");
@@ -188,6 +189,7 @@ std::vector<std::string> to_arguments(const Options& options) {
   add_each("--sizes", options.sizes);
   if (options.sizes.empty()) add("--max-size", options.max_size);
   add("--repeats", options.repeats);
+  if (!options.checks_data) arguments.emplace_back("--no-data-check");
   add_each("--sources", options.sources);
   add_each("--destinations", options.destinations);
   if (options.link) add("--link", *options.link);

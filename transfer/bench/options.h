@@ -52,6 +52,7 @@ struct Options {
   std::vector<std::size_t> sizes;  ///< Empty leaves each test its own.
   std::size_t max_size = largest_copy;
   std::size_t repeats = 5;
+  bool checks_data = true;
 
   std::vector<DeviceIndex> sources;
   std::vector<DeviceIndex> destinations;

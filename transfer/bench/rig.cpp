@@ -13,6 +13,7 @@ using transfer::check;
 // Each piece of each flow is cut from another place in one random pattern, so neither stale nor
 // misplaced bytes pass for the right ones.
 constexpr std::size_t piece_size = 4_MiB;
+constexpr std::size_t largest_cache = 32_MiB;
 constexpr std::size_t places = 4093;
 constexpr std::size_t place_step = 64;
 constexpr std::size_t pattern_size = piece_size + places * place_step;
@@ -63,7 +64,9 @@ Measurement Rig::measure(Measurement row, const std::vector<Flow>& flows,
   run();
   std::vector<Duration> runs(options.repeats);
   std::ranges::generate(runs, run);
-  for (const Flow& flow : flows) verify(flow.to, row, serial++);
+  if (options.checks_data) {
+    for (const Flow& flow : flows) verify(flow.to, row, serial++);
+  }
   row.times = Times::of(std::move(runs));
   return row;
 }
@@ -78,7 +81,10 @@ const std::byte* Rig::expected(std::size_t serial, std::size_t offset) const {
 }
 
 void Rig::fill(const Buffer& buffer, std::size_t size, std::size_t serial) {
-  for (std::size_t offset = 0; offset < size; offset += piece_size) {
+  // Unchecked data matters only for what it leaves in the caches.
+  const bool is_all_needed = options.checks_data || size <= largest_cache;
+  const std::size_t first = is_all_needed ? 0 : size - piece_size;
+  for (std::size_t offset = first; offset < size; offset += piece_size) {
     const std::size_t length = std::min(piece_size, size - offset);
     if (buffer.owner->is_gpu) {
       m_dma.run({buffer.data() + offset, buffer.owner->agent, expected(serial, offset),

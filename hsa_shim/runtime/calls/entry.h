@@ -35,7 +35,7 @@ Result entry_point(Arguments... arguments) {
     return static_cast<Result>(has_status ? HSA_STATUS_ERROR_NOT_INITIALIZED : 0);
   }
 
-  runtime->scheduler.spend(runtime->platform.machine.host.call);
+  runtime->scheduler.spend_on_call();
   try {
     if constexpr (has_status && std::is_void_v<decltype(Function(*runtime, arguments...))>) {
       Function(*runtime, arguments...);
