@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <map>
 
 #include "common/input_error.h"
@@ -38,6 +39,23 @@ void preload(Variables& variables, const std::string& name) {
   prepend(variables["LD_PRELOAD"], has_space ? name : file.string());
 }
 
+/// Where there is no folder to write to, the cache lasts for the run.
+fs::path cache_directory(const fs::path& work_directory) {
+  const auto setting = [](const char* name) {
+    const char* value = std::getenv(name);
+    return fs::path(value != nullptr ? value : "");
+  };
+  fs::path folder = setting(run_environment::cache_directory);
+  if (folder.empty()) {
+    const fs::path caches = setting("XDG_CACHE_HOME");
+    folder = (caches.empty() ? setting("HOME") / ".cache" : caches) / "copysim";
+    if (folder.is_relative()) return work_directory;
+  }
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+  return access(folder.c_str(), W_OK) == 0 ? fs::absolute(folder) : work_directory;
+}
+
 void add_simulation(Variables& variables, const RunOptions& options) {
   preload(variables, "libcopysim_preload.so");
   if (options.runtime == Runtime::rocr) preload(variables, "libcopysim_driver_hooks.so");
@@ -67,6 +85,7 @@ std::vector<std::string> program_environment(const RunOptions& options,
   } else {
     variables.erase(run_environment::device_work_directory);
     variables[run_environment::work_directory] = work_directory.string();
+    variables[run_environment::cache_directory] = cache_directory(work_directory).string();
     add_simulation(variables, options);
   }
 

@@ -9,6 +9,8 @@ inline constexpr const char* work_directory = "COPYSIM_WORK_DIR";
 inline constexpr const char* device_work_directory = "COPYSIM_DEVICE_WORK_DIR";
 /// Names the library that answers HSA calls on the simulated machine.
 inline constexpr const char* simulated_back_end = "COPYSIM_BACK_END";
+/// Names the folder that keeps what HIP compiles. Users may set it.
+inline constexpr const char* cache_directory = "COPYSIM_CACHE_DIR";
 /// Users set this to choose the real ROCr themselves.
 inline constexpr const char* real_runtime = "COPYSIM_ROCR";
 /// Set when the program's own computing is to cost simulated time.
