@@ -151,6 +151,7 @@ struct Gpu {
   Memory memory;
   bool large_bar = false;
   bool peer_access = false;
+  std::uint32_t kernel_limit_megacycles = 0;
 };
 
 struct Sdma {

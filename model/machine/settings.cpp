@@ -141,6 +141,10 @@ Settings of(Gpu& gpu) {
       {"l2_cache_kib", &gpu.l2_cache, "reported to the program", {1, 1 << 21}, 1_KiB},
       {"large_bar", &gpu.large_bar, "whether the CPU can reach device memory"},
       {"peer_access", &gpu.peer_access, "whether GPUs with large BARs reach each other over PCIe"},
+      {"kernel_limit_megacycles",
+       &gpu.kernel_limit_megacycles,
+       "a kernel that makes no progress for this long is a hang",
+       {1, 1e9}},
   };
 }
 
