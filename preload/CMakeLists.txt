@@ -1,6 +1,7 @@
 # In every process of a run. It does nothing until a simulator is attached.
 copysim_component(copysim_preload SHARED
   hooks/clock_hooks.cpp
+  hooks/compiler_hook.cpp
   hooks/driver_presence.cpp
   hooks/memory_hooks.cpp
   hooks/simulator.cpp
@@ -9,6 +10,8 @@ copysim_component(copysim_preload SHARED
 copysim_without_cxx_library(copysim_preload)
 target_link_libraries(copysim_preload PRIVATE copysim_common)
 target_compile_options(copysim_preload PRIVATE -fno-builtin -ftls-model=initial-exec)
+# Sanitizers call dlsym while they start.
+set_source_files_properties(hooks/compiler_hook.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
 # Loaded when a process opens a GPU. It holds that process's one copy of the model.
 copysim_component(copysim_simulator SHARED
