@@ -22,14 +22,6 @@ target_link_libraries(copysim_timing PUBLIC copysim_machine copysim_traces)
 # Memory and the instruction set need no SystemC. LLVM is linked statically and hidden: it starts
 # in a tenth of the time, and shares no state with the LLVM that HIP loads.
 copysim_component(copysim_functional STATIC
-  amd/gfx9/assembly.cpp
-  amd/gfx9/disassembler.cpp
-  amd/gfx9/grid.cpp
-  amd/gfx9/memory_ops.cpp
-  amd/gfx9/program.cpp
-  amd/gfx9/scalar_ops.cpp
-  amd/gfx9/vector_ops.cpp
-  amd/gfx9/wave_memory.cpp
   memory/address_space.cpp
   memory/arena.cpp
   memory/byte_set.cpp
@@ -40,8 +32,7 @@ target_link_libraries(copysim_functional
   PUBLIC copysim_timing
   PRIVATE ${llvm_archives} z tinfo)
 target_link_options(copysim_functional INTERFACE LINKER:--exclude-libs=${llvm_hidden} LINKER:--gc-sections)
-set_source_files_properties(amd/gfx9/vector_ops.cpp amd/gfx9/memory_ops.cpp
-  PROPERTIES COMPILE_OPTIONS -O3)
+add_subdirectory(amd/gfx9)
 
 copysim_component(copysim_model STATIC
   amd/barrier_condition.cpp

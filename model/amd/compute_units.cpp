@@ -53,8 +53,8 @@ void ComputeUnits::run_slice(const std::shared_ptr<Running>& kernel) {
   const gfx9::Launch& launch = kernel->order.launch;
   try {
     if (!kernel->grid) {
-      kernel->grid = std::make_unique<gfx9::Grid>(m_context, m_node,
-                                                  program_at(launch.packet.descriptor), launch);
+      kernel->grid = std::make_unique<gfx9::Grid>(
+          m_context, m_node, program_at(launch.packet.descriptor), launch, kernel->order.touches);
     }
     if (kernel->grid->finished()) {
       finish(*kernel);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <sstream>
 
 #include "model/amd/gfx9/assembly.h"
@@ -11,9 +12,10 @@ namespace {
 
 /// Runs lines that end in semicolons, on a wave in which v0 holds the lane's number.
 Wave after(const std::string& program) {
-  Wave wave{.vectors = std::vector<Lanes<u32>>(8)};
+  Wave wave;
+  wave.resize(8);
   wave.set_pair(exec_register, all_lanes);
-  wave.set_lanes(0, [](u32 lane) { return lane; });
+  std::iota(wave.vectors[0].begin(), wave.vectors[0].end(), 0);
   std::istringstream lines(program);
   for (std::string line; std::getline(lines >> std::ws, line, ';');) {
     const Instruction instruction = parse_instruction(line).value();
@@ -93,8 +95,9 @@ TEST(Gfx9, InactiveLanesAreLeftAlone) {
 }
 
 TEST(Gfx9, WhatIsNotUnderstoodIsRefused) {
-  for (const char* line : {"ds_read_b32 v0, v1", "v_add_u32_e64 v0, v1, v2 clamp",
-                           "v_mov_b32_dpp v0, v1 row_shr:1", "s_mov_b64 s[0:1], src_shared_base"}) {
+  for (const char* line :
+       {"v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]", "image_get_resinfo v0, v0, s[0:7] dmask:0x1",
+        "ds_add_u32 v0, v1 gds", "v_and_b32_e64 v0, v1, v2 clamp"}) {
     EXPECT_FALSE(parse_instruction(line)) << line;
   }
 }

@@ -3,12 +3,13 @@
 #include <optional>
 #include <string_view>
 
-#include "model/amd/gfx9/instruction.h"
+#include "model/amd/gfx9/opcodes.h"
 
 namespace copysim::model::gfx9 {
 
 /// Reads one line of LLVM's assembly. Gives nothing if the interpreter lacks its opcode, or any of
-/// its operands or modifiers.
-std::optional<Instruction> parse_instruction(std::string_view text);
+/// its operands or modifiers. `first_word` of the encoding supplies what the line spells in names.
+std::optional<Instruction> parse_instruction(std::string_view text, u32 first_word = 0,
+                                             Simd simd = host_simd());
 
 }  // namespace copysim::model::gfx9

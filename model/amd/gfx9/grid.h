@@ -3,57 +3,48 @@
 #include <deque>
 #include <memory>
 
-#include "model/amd/aql_packets.h"
-#include "model/amd/gfx9/program.h"
-#include "model/amd/gfx9/wave_memory.h"
+#include "model/amd/gfx9/dispatcher.h"
 
 namespace copysim::model::gfx9 {
 
-struct Launch {
-  aql::Dispatch packet;
-  Address packet_address = 0;
-  u64 packet_index = 0;
-  Address queue_address = 0;
-};
-
-/// All the waves of one dispatch. As many as the GPU holds are resident and take turns.
+/// All the workgroups of one dispatch. As many as the GPU holds are resident and take turns.
 class Grid {
  public:
-  /// Throws DeviceError if the packet's sizes are illegal.
-  Grid(Context& context, NodeId gpu, std::shared_ptr<Program> program, const Launch& launch);
+  /// Throws DeviceError if the packet's sizes are illegal. `touches` may be null.
+  Grid(Context& context, NodeId gpu, std::shared_ptr<Program> program, const Launch& launch,
+       Touches* touches);
 
-  [[nodiscard]] bool finished() const { return m_next_group == m_groups && m_resident.empty(); }
+  [[nodiscard]] bool finished() const { return !m_dispatcher.has_more() && m_resident.empty(); }
 
   /// Executes a bounded number of instructions, and returns what they asked of the hardware.
+  /// Throws DeviceError if the kernel cannot go on, or seems never to end.
   Load run_slice();
 
   /// Says what the finished kernel did. One that only moved data is a copy or a fill.
   void describe(traces::Operation& record) const;
 
  private:
-  using Triple = std::array<u32, 3>;
-
-  std::unique_ptr<Wave> next_wave();
-  void set_scalar_inputs(Wave& wave, const Triple& group) const;
-  void set_item_ids(Wave& wave, const Triple& size, u32 first_item) const;
-  u64 run(Wave& wave);
+  /// Returns false if it stopped early because all waves were waiting for something outside.
+  bool take_turns(Effort& effort);
+  [[nodiscard]] bool has_room() const;
+  std::unique_ptr<Workgroup> next_group();
+  void check_progress(bool has_advanced);
 
   Context& m_context;
   NodeId m_gpu;
   std::shared_ptr<Program> m_program;
-  Launch m_launch;
+  Address m_descriptor;
   WaveMemory m_memory;
+  Dispatcher m_dispatcher;
   Time m_start;
-  Triple m_group_counts{};
-  u64 m_groups = 1;
-  u64 m_concurrency = 0;
 
-  u64 m_next_group = 0;
-  u32 m_next_item = 0;
-  std::deque<std::unique_ptr<Wave>> m_resident;
-  std::unique_ptr<Wave> m_spare;
+  std::deque<std::unique_ptr<Workgroup>> m_resident;
+  std::unique_ptr<Workgroup> m_spare;
   u64 m_waves = 0;
+  u64 m_waves_ended = 0;
   u64 m_cycles = 0;
+  u64 m_cycles_at_progress = 0;
+  u64 m_idle_slices = 0;
   FractionalTime m_oldest_wave{};
 };
 

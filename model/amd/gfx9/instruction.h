@@ -1,36 +1,29 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <string>
-#include <unordered_map>
 
 #include "common/address.h"
+#include "model/amd/gfx9/integers.h"
 
 namespace copysim::model::gfx9 {
 
-using u8 = std::uint8_t;
-using u16 = std::uint16_t;
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-using i8 = std::int8_t;
-using i16 = std::int16_t;
-using i32 = std::int32_t;
-using i64 = std::int64_t;
-
 /// Special registers have numbers among the scalar ones, as in the encoding.
 inline constexpr u16 vcc_register = 106;
+inline constexpr u16 m0_register = 124;
 inline constexpr u16 exec_register = 126;
 inline constexpr u16 scalar_registers = 128;
 inline constexpr u16 vector_registers = 256;
 
-/// The part of a register that an SDWA instruction reads or writes.
+/// The part of a register that an instruction reads or writes.
 struct Field {
   u8 first_bit = 0;
   u8 bits = 32;
   bool sign_extended = false;
   bool keeps_the_rest = false;  ///< For a result. Otherwise the other bits are cleared.
 
+  static constexpr Field half(bool high) {
+    return {.first_bit = static_cast<u8>(high ? 16 : 0), .bits = 16, .keeps_the_rest = true};
+  }
   [[nodiscard]] bool is_whole() const { return bits == 32; }
 };
 
@@ -40,38 +33,82 @@ struct Operand {
   Kind kind = Kind::none;
   bool absolute = false;
   bool negated = false;
+  bool is_accumulator = false;  ///< One of the second bank of vector registers.
+  bool is_real = false;         ///< A constant that was written with a decimal point.
+  bool is_half = false;         ///< Holds a half, to be converted to or from a wider float.
   Field field;
   u16 index = 0;
   u16 count = 0;  ///< Of registers.
   // A constant's bits depend on the type that the instruction wants.
   u32 as_32_bits = 0;
   u64 as_64_bits = 0;
-  u64 as_double = 0;
+
+  [[nodiscard]] bool is_present() const { return kind != Kind::none; }
+};
+
+/// Where the operands of a vector or memory instruction are kept. A scalar instruction keeps them
+/// in the order of the assembly.
+namespace slot {
+inline constexpr u8 result = 0;
+
+inline constexpr u8 mask_result = 1;
+inline constexpr u8 first_source = 2;
+inline constexpr u8 mask_source = 5;
+
+inline constexpr u8 address = 1;
+inline constexpr u8 data = 2;
+inline constexpr u8 second_data = 3;
+inline constexpr u8 base = 4;
+inline constexpr u8 scalar_offset = 5;
+}  // namespace slot
+
+/// DPP: the first source comes from another lane.
+struct LaneShift {
+  static constexpr u8 nowhere = 0xFF;
+
+  bool is_used = false;
+  bool reads_zero = false;  ///< From nowhere or an inactive lane. Otherwise nothing is written.
+  u8 rows = 0xF;
+  u8 banks = 0xF;
+  Lanes<u8> from{};
+};
+
+/// What the assembly says after the operands.
+struct Modifiers {
+  std::array<i32, 2> offsets{};
+  bool returns = false;    ///< For an atomic: `glc`, or `sc0`.
+  bool coherent = false;   ///< For a load: it goes past the caches.
+  bool has_index = false;  ///< `idxen`
+  bool clamps = false;
+  float scale = 1;
+  // A bit for each source, for the low and the high half of a packed result.
+  u8 low_selects = 0;
+  u8 high_selects = 0;
+  u8 low_negations = 0;
+  u8 high_negations = 0;
+  LaneShift shift;
 };
 
 struct Wave;
 struct Instruction;
+struct Opcode;
 using Execute = void (*)(Wave&, const Instruction&);
 
 struct Instruction {
   Execute execute = nullptr;
-  /// In the order in which assembly lists them, results first.
-  std::array<Operand, 5> operands{};
-  i32 offset = 0;
-  u8 high_halves = 0;  ///< `op_sel`: a bit for each source.
-  u8 cycles = 0;
+  const Opcode* opcode = nullptr;
   Address address = 0;
   Address next_address = 0;
   // Found on first use, so that a wave never looks an instruction up twice.
   Instruction* next = nullptr;
   Instruction* jump = nullptr;
+  u8 cycles = 0;
+  /// The low bits of the encoding, for what the assembly spells out in names.
+  u16 immediate = 0;
+  /// Where this instruction last touched memory, from which to guess the next place.
+  mutable Address last_touched = 0;
+  std::array<Operand, 6> operands{};
+  Modifiers modifiers;
 };
-
-/// By mnemonic, without the suffix that names the encoding.
-using Opcodes = std::unordered_map<std::string, Execute>;
-
-void add_scalar_opcodes(Opcodes& opcodes);
-void add_vector_opcodes(Opcodes& opcodes);
-void add_memory_opcodes(Opcodes& opcodes);
 
 }  // namespace copysim::model::gfx9

@@ -12,11 +12,13 @@ struct KernelDescriptor {
   std::uint32_t argument_bytes = 0;
   std::uint32_t reserved = 0;
   std::int64_t entry_offset = 0;
-  std::array<std::uint32_t, 6> unused{};
+  std::array<std::uint32_t, 5> unused{};
+  std::uint32_t resources3 = 0;
   std::uint32_t resources1 = 0;
   std::uint32_t resources2 = 0;
   std::uint16_t properties = 0;
-  std::array<std::uint16_t, 3> also_unused{};
+  std::uint16_t preload = 0;
+  std::uint32_t also_unused = 0;
 
   /// The scalar registers that a wave can ask to start with, in the order in which it gets them.
   enum class Input : std::uint8_t {
@@ -39,6 +41,16 @@ struct KernelDescriptor {
   [[nodiscard]] std::uint32_t user_registers() const { return resources2 >> 1U & 31U; }
   [[nodiscard]] std::uint32_t item_id_dimensions() const { return (resources2 >> 11U & 3U) + 1; }
   [[nodiscard]] std::uint32_t vector_granules() const { return (resources1 & 63U) + 1; }
+  /// Where the accumulators start, on a GPU that keeps them with the other vector registers.
+  [[nodiscard]] std::uint32_t first_accumulator() const { return ((resources3 & 63U) + 1) * 4; }
+  /// Words of the arguments that a wave starts with in scalar registers.
+  [[nodiscard]] std::uint32_t preloaded_words() const { return preload & 127U; }
+  [[nodiscard]] std::uint32_t first_preloaded_word() const { return preload >> 7U; }
+  /// The first value of the MODE register: rounding, denormals, DX10 clamping and IEEE.
+  [[nodiscard]] std::uint32_t mode() const {
+    return (resources1 >> 12U & 0xFFU) | (resources1 >> 13U & 0x100U) |
+           (resources1 >> 14U & 0x200U);
+  }
 };
 
 static_assert(sizeof(KernelDescriptor) == 64);

@@ -1,138 +1,308 @@
-#include <fmt/core.h>
-
 #include <cstring>
 
-#include "model/amd/gfx9/lanewise.h"
+#include "model/amd/gfx9/addressing.h"
+#include "model/amd/gfx9/atomics.h"
+#include "model/amd/gfx9/bit_math.h"
+#include "model/amd/gfx9/lane_loops.h"
 #include "model/amd/gfx9/wave_memory.h"
 
 namespace copysim::model::gfx9 {
 namespace {
 
-/// An address is a register pair, or a 32-bit register added to a scalar base.
-Lanes<Address> lane_addresses(const Wave& wave, const Operand& vector, const Operand& base,
-                              i32 offset) {
-  Lanes<Address> addresses;
-  if (base.kind == Operand::Kind::none) {
-    const Source<u64> source(wave, vector);
-    for (u32 lane = 0; lane < wave_size; ++lane) addresses[lane] = source[lane] + offset;
+using Slots = std::array<u8, 4>;
+
+template <class T>
+T value_at(const std::byte* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+/// Calls `move(lane, word, bytes)` for each word of each active lane.
+template <class T, std::size_t Words, class Move>
+[[gnu::always_inline]] inline void for_each_word(const Places& places, u64 exec, Move move) {
+  const auto move_words = [&](std::size_t lane, std::byte* bytes) {
+#pragma GCC unroll 4
+    for (std::size_t word = 0; word < Words; ++word) move(lane, word, bytes + word * sizeof(T));
+  };
+  if (std::byte* const block = places.block) {
+    COPYSIM_INDEPENDENT_LANES
+    for (std::size_t lane = 0; lane < wave_size; ++lane) {
+      move_words(lane, block + lane * Words * sizeof(T));
+    }
   } else {
-    const Source<u32> source(wave, vector);
-    const Address start = wave.uniform<u64>(base) + offset;
-    for (u32 lane = 0; lane < wave_size; ++lane) addresses[lane] = start + source[lane];
+    for_each_lane(exec, [&](u32 lane) { move_words(lane, places.at[lane]); });
   }
-  return addresses;
 }
 
-bool has_stride(const Lanes<Address>& addresses, u32 first, u32 end, u64 stride) {
-  u64 mismatch = 0;
-  Address expected = addresses[first];
-  for (u32 lane = first; lane < end; ++lane, expected += stride) {
-    mismatch |= addresses[lane] ^ expected;
-  }
-  return mismatch == 0;
+/// Loads `Words` values of type `T` a lane, and extends each to fill a register.
+template <class T, std::size_t Words>
+[[gnu::always_inline]] inline void load_rows(const Places& places, u64 exec, Row* rows) {
+  for_each_word<T, Words>(places, exec, [rows](std::size_t lane, std::size_t word, std::byte* at) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): signed loads extend the sign.
+    rows[word][lane] = static_cast<u32>(value_at<T>(at));
+  });
 }
 
-/// Calls `move(lane, bytes)` for each active lane. Adjacent lanes that touch adjacent memory, or
-/// all the same memory, are translated and charged as one block.
-template <std::size_t Size, class Move>
-void for_each_lane(Wave& wave, const Lanes<Address>& addresses, Access access, Move move) {
-  for (u64 left = wave.exec(); left != 0;) {
-    const u32 first = std::countr_zero(left);
-    const u32 count = std::countr_one(left >> first);
-    const u32 end = first + count;
-    left = end == wave_size ? 0 : left & (all_lanes << end);
+template <class T, std::size_t Words>
+[[gnu::always_inline]] inline void store_rows(const Places& places, u64 exec, const Row* rows,
+                                              u32 first_bit = 0) {
+  for_each_word<T, Words>(places, exec, [=](std::size_t lane, std::size_t word, std::byte* at) {
+    const auto value = static_cast<T>(rows[word][lane] >> (sizeof(T) < 4 ? first_bit : 0));
+    std::memcpy(at, &value, sizeof value);
+  });
+}
 
-    if (has_stride(addresses, first, end, Size)) {
-      std::byte* block = wave.memory->touch(wave, addresses[first], Bytes{Size * count}, access);
-      for (u32 lane = first; lane < end; ++lane) move(lane, block + (lane - first) * Size);
-    } else if (has_stride(addresses, first, end, 0)) {
-      std::byte* shared = access == Access::read
-                              ? wave.memory->read_cached(addresses[first], Bytes{Size})
-                              : wave.memory->touch(wave, addresses[first], Bytes{Size}, access);
-      for (u32 lane = first; lane < end; ++lane) move(lane, shared);
+void locate(Wave& wave, const Instruction& instruction, Request::Kind kind, Places& places,
+            std::size_t which = 0) {
+  const MemoryFunction& function = instruction.opcode->memory;
+  const i32 offset = instruction.modifiers.offsets[which] * function.offset_unit;
+  function.locate(wave, instruction, {kind, function.size, offset}, places);
+}
+
+template <class T, std::size_t Words>
+struct Loading {
+  static void run(Wave& wave, const Instruction& instruction) {
+    const u64 exec = wave.exec();
+    if (exec == 0) return;
+    Places places;
+    locate(wave, instruction, Request::Kind::load, places);
+    const Operand& result = instruction.operands[slot::result];
+    Row* const rows = &wave.vectors[result.index];
+    if (const Field field = instruction.opcode->memory.field; sizeof(T) < 4 && !field.is_whole()) {
+      Row loaded;
+      load_rows<T, 1>(places, exec, &loaded);
+      for_each_lane(exec,
+                    [&](u32 lane) { (*rows)[lane] = insert(field, loaded[lane], (*rows)[lane]); });
     } else {
-      for (u32 lane = first; lane < end; ++lane) {
-        move(lane, wave.memory->touch(wave, addresses[lane], Bytes{Size}, access));
-      }
+      load_rows<T, Words>(places, exec, rows);
+    }
+    wave.mark(result, exec, places.are_global ? 0 : all_lanes);
+  }
+};
+
+template <class T, std::size_t Words>
+struct Storing {
+  static void run(Wave& wave, const Instruction& instruction) {
+    const u64 exec = wave.exec();
+    if (exec == 0) return;
+    Places places;
+    locate(wave, instruction, Request::Kind::store, places);
+    const Operand& data = instruction.operands[slot::data];
+    store_rows<T, Words>(places, exec, &wave.vectors[data.index],
+                         instruction.opcode->memory.field.first_bit);
+    if (places.are_global && (wave.computed(data) & exec) != 0) wave.memory->note_computed_store();
+  }
+};
+
+/// LDS instructions with two offsets.
+template <class T, std::size_t Words>
+struct LoadingTwo {
+  static void run(Wave& wave, const Instruction& instruction) {
+    if (wave.exec() == 0) return;
+    std::array<Places, 2> places;
+    for (const u32 which : {0U, 1U}) {
+      locate(wave, instruction, Request::Kind::load, places[which], which);
+    }
+    const Operand& result = instruction.operands[slot::result];
+    for (const u32 which : {0U, 1U}) {
+      load_rows<T, Words>(places[which], wave.exec(), &wave.vectors[result.index + which * Words]);
+    }
+    wave.mark(result, wave.exec());
+  }
+};
+
+template <class T, std::size_t Words>
+struct StoringTwo {
+  static void run(Wave& wave, const Instruction& instruction) {
+    if (wave.exec() == 0) return;
+    for (const u32 which : {0U, 1U}) {
+      Places places;
+      locate(wave, instruction, Request::Kind::store, places, which);
+      const Operand& data = instruction.operands[slot::data + which];
+      store_rows<T, Words>(places, wave.exec(), &wave.vectors[data.index]);
+    }
+  }
+};
+
+template <class Moving>
+COPYSIM_AVX2 void move_with_avx2(Wave& wave, const Instruction& instruction) {
+  Moving::run(wave, instruction);
+}
+
+template <template <class, std::size_t> class Moving, class T, std::size_t Words = 1>
+Opcode moving(Field field = {}) {
+  Opcode opcode{Moving<T, Words>::run};
+  opcode.avx2_execute = move_with_avx2<Moving<T, Words>>;
+  opcode.memory = {.size = sizeof(T) * Words, .field = field};
+  return opcode;
+}
+
+/// Lanes take their turns from the lowest.
+void run_atomic(Wave& wave, const Instruction& instruction) {
+  if (wave.exec() == 0) return;
+  const MemoryFunction& function = instruction.opcode->memory;
+  Places places;
+  locate(wave, instruction, Request::Kind::atomic, places);
+
+  const u32 words = function.size / sizeof(u32);
+  const Operand& result = instruction.operands[slot::result];
+  const Operand& data = instruction.operands[slot::data];
+  const Operand& second = instruction.operands[slot::second_data];
+  // Outside LDS, the second value is the upper part of the data.
+  const u32 second_index = second.is_present() ? second.index : data.index + data.count - words;
+  for_each_lane(wave.exec(), [&](u32 lane) {
+    const auto value_in = [&](u32 index) {
+      return (words == 2 ? u64{wave.vectors[index + 1][lane]} << 32 : 0) |
+             wave.vectors[index][lane];
+    };
+    std::byte* const bytes = places.of(lane, function.size);
+    const u64 old = words == 2 ? value_at<u64>(bytes) : value_at<u32>(bytes);
+    const u64 updated = function.combine(old, value_in(data.index), value_in(second_index));
+    std::memcpy(bytes, &updated, sizeof(u32));
+    if (words == 2) std::memcpy(bytes, &updated, sizeof(u64));
+    for (u32 word = 0; word < std::min<u32>(words, result.count); ++word) {
+      wave.vectors[result.index + word][lane] = static_cast<u32>(old >> 32 * word);
+    }
+  });
+  wave.mark(result, wave.exec());
+}
+
+Opcode placed(Opcode opcode, Locate locate, Slots slots) {
+  opcode.memory.locate = locate;
+  opcode.memory.slots = slots;
+  return opcode;
+}
+
+Opcode atomic_opcode(const Atomic& atomic, bool may_return) {
+  Opcode opcode{run_atomic};
+  opcode.memory = {.combine = atomic.combine, .size = atomic.size, .may_return = may_return};
+  return opcode;
+}
+
+void add_load(Opcodes& op, std::string_view name, std::string_view lds_name, const Opcode& opcode) {
+  constexpr Slots slots{slot::result, slot::address, slot::base, slot::scalar_offset};
+  op("flat_load_", name) = op("global_load_", name) = placed(opcode, locate_flat, slots);
+  op("scratch_load_", name) = placed(opcode, locate_scratch, slots);
+  op("buffer_load_", name) = placed(opcode, locate_buffer, slots);
+  op("ds_read_", lds_name) = placed(opcode, locate_lds, slots);
+}
+
+constexpr Slots flat_store_slots{slot::address, slot::data, slot::base};
+constexpr Slots buffer_store_slots{slot::data, slot::address, slot::base, slot::scalar_offset};
+constexpr Slots lds_store_slots{slot::address, slot::data, slot::second_data};
+constexpr Slots lds_return_slots{slot::result, slot::address, slot::data, slot::second_data};
+
+void add_store(Opcodes& op, std::string_view name, std::string_view lds_name,
+               const Opcode& opcode) {
+  op("flat_store_", name) = op("global_store_", name) =
+      placed(opcode, locate_flat, flat_store_slots);
+  op("scratch_store_", name) = placed(opcode, locate_scratch, flat_store_slots);
+  op("buffer_store_", name) = placed(opcode, locate_buffer, buffer_store_slots);
+  op("ds_write_", lds_name) = placed(opcode, locate_lds, lds_store_slots);
+}
+
+void add_loads_and_stores(Opcodes& op) {
+  constexpr Field low = Field::half(false);
+  constexpr Field high = Field::half(true);
+  add_load(op, "ubyte", "u8", moving<Loading, u8>());
+  add_load(op, "sbyte", "i8", moving<Loading, i8>());
+  add_load(op, "ushort", "u16", moving<Loading, u16>());
+  add_load(op, "sshort", "i16", moving<Loading, i16>());
+  add_load(op, "ubyte_d16", "u8_d16", moving<Loading, u8>(low));
+  add_load(op, "sbyte_d16", "i8_d16", moving<Loading, i8>(low));
+  add_load(op, "short_d16", "u16_d16", moving<Loading, u16>(low));
+  add_load(op, "ubyte_d16_hi", "u8_d16_hi", moving<Loading, u8>(high));
+  add_load(op, "sbyte_d16_hi", "i8_d16_hi", moving<Loading, i8>(high));
+  add_load(op, "short_d16_hi", "u16_d16_hi", moving<Loading, u16>(high));
+  add_load(op, "dword", "b32", moving<Loading, u32>());
+  add_load(op, "dwordx2", "b64", moving<Loading, u32, 2>());
+  add_load(op, "dwordx3", "b96", moving<Loading, u32, 3>());
+  add_load(op, "dwordx4", "b128", moving<Loading, u32, 4>());
+  add_store(op, "byte", "b8", moving<Storing, u8>());
+  add_store(op, "short", "b16", moving<Storing, u16>());
+  add_store(op, "byte_d16_hi", "b8_d16_hi", moving<Storing, u8>(high));
+  add_store(op, "short_d16_hi", "b16_d16_hi", moving<Storing, u16>(high));
+  add_store(op, "dword", "b32", moving<Storing, u32>());
+  add_store(op, "dwordx2", "b64", moving<Storing, u32, 2>());
+  add_store(op, "dwordx3", "b96", moving<Storing, u32, 3>());
+  add_store(op, "dwordx4", "b128", moving<Storing, u32, 4>());
+}
+
+/// The offsets count elements, or runs of 64 elements.
+void add_with_two_offsets(Opcodes& op, std::string_view name, std::string_view type, Opcode opcode,
+                          Slots slots) {
+  opcode.memory.offset_unit = opcode.memory.size;
+  op(name, "_", type) = placed(opcode, locate_lds, slots);
+  opcode.memory.offset_unit *= wave_size;
+  op(name, "st64_", type) = placed(opcode, locate_lds, slots);
+}
+
+void add_atomics(Opcodes& op) {
+  for (const Atomic& atomic : atomics()) {
+    if (const std::string_view name = atomic.global_name; !name.empty()) {
+      const Opcode opcode = atomic_opcode(atomic, true);
+      op("flat_atomic_", name) = op("global_atomic_", name) =
+          placed(opcode, locate_flat, flat_store_slots);
+      op("buffer_atomic_", name) = placed(opcode, locate_buffer, buffer_store_slots);
+    }
+    if (const std::string_view name = atomic.lds_name; !name.empty()) {
+      const Opcode opcode = atomic_opcode(atomic, false);
+      op("ds_", name, "_", atomic.lds_type) = placed(opcode, locate_lds, lds_store_slots);
+      op("ds_", name, "_rtn_", atomic.lds_type) = placed(opcode, locate_lds, lds_return_slots);
     }
   }
 }
 
-// NOLINTBEGIN(bugprone-signed-char-misuse): signed loads extend the sign.
-/// Loads `Words` values of type `T` a lane, and extends each to fill a register.
-template <class T, std::size_t Words>
-void load(Wave& wave, const Instruction& instruction) {
-  const auto& operands = instruction.operands;
-  const Lanes<Address> addresses =
-      lane_addresses(wave, operands[1], operands[2], instruction.offset);
-  Lanes<u32>* registers = &wave.vectors[operands[0].index];
-  for_each_lane<sizeof(T) * Words>(wave, addresses, Access::read,
-                                   [registers](u32 lane, const std::byte* bytes) {
-                                     for (std::size_t word = 0; word < Words; ++word) {
-                                       T value;
-                                       std::memcpy(&value, bytes + word * sizeof(T), sizeof(T));
-                                       registers[word][lane] = static_cast<u32>(value);
-                                     }
-                                   });
-  wave.mark(operands[0], true);
-}
-// NOLINTEND(bugprone-signed-char-misuse)
-
-template <class T, std::size_t Words, u32 FirstBit = 0>
-void store(Wave& wave, const Instruction& instruction) {
-  const auto& operands = instruction.operands;
-  const Lanes<Address> addresses =
-      lane_addresses(wave, operands[0], operands[2], instruction.offset);
-  const Lanes<u32>* registers = &wave.vectors[operands[1].index];
-  if (wave.exec() != 0 && !wave.is_plain(operands[1])) wave.memory->note_computed_store();
-  for_each_lane<sizeof(T) * Words>(
-      wave, addresses, Access::write, [registers](u32 lane, std::byte* bytes) {
-        for (std::size_t word = 0; word < Words; ++word) {
-          const auto value = static_cast<T>(registers[word][lane] >> FirstBit);
-          std::memcpy(bytes + word * sizeof(T), &value, sizeof(T));
-        }
-      });
-}
-
-void load_scalars(Wave& wave, const Instruction& instruction) {
-  const auto& [result, base, offset, unused, also_unused] = instruction.operands;
+Address scalar_address(const Wave& wave, const Instruction& instruction) {
+  const Operand& base = instruction.operands[1];
+  const Operand& offset = instruction.operands[2];
   const i64 displacement = offset.kind == Operand::Kind::constant
                                ? static_cast<i64>(offset.as_64_bits)
-                               : i64{wave.uniform<u32>(offset)} + instruction.offset;
-  const Address address = align_down(wave.uniform<u64>(base) + displacement, Bytes{sizeof(u32)});
-  const Bytes size{result.count * sizeof(u32)};
-  std::memcpy(&wave.scalars[result.index], wave.memory->read_cached(address, size), size.count());
-  wave.mark(result, true);
+                               : i64{wave.uniform<u32>(offset)} + instruction.modifiers.offsets[0];
+  const Address start =
+      base.count == 2 ? wave.uniform<u64>(base) : BufferResource::in(wave, base).base();
+  return align_down(start + displacement, Bytes{sizeof(u32)});
+}
+
+template <std::size_t Words>
+void load_scalars(Wave& wave, const Instruction& instruction) {
+  constexpr Bytes size{Words * sizeof(u32)};
+  const u16 first = instruction.operands[0].index;
+  const std::byte* bytes = wave.memory->read_cached(scalar_address(wave, instruction), size);
+  std::memcpy(&wave.scalars[first], bytes, size.count());
+  std::fill_n(&wave.computed_scalars[first], Words, false);
+}
+
+void store_scalars(Wave& wave, const Instruction& instruction) {
+  const Operand& data = instruction.operands[0];
+  const Bytes size{data.count * sizeof(u32)};
+  std::memcpy(wave.memory->touch(wave, scalar_address(wave, instruction), size, Access::write),
+              &wave.scalars[data.index], size.count());
+  if (wave.computed(data) != 0) wave.memory->note_computed_store();
+}
+
+void add_scalar_memory(Opcodes& op) {
+  for (const char* family : {"s_", "s_buffer_"}) {
+    op(family, "load_dword") = Opcode{load_scalars<1>};
+    op(family, "load_dwordx2") = Opcode{load_scalars<2>};
+    op(family, "load_dwordx4") = Opcode{load_scalars<4>};
+    op(family, "load_dwordx8") = Opcode{load_scalars<8>};
+    op(family, "load_dwordx16") = Opcode{load_scalars<16>};
+    for (const char* width : {"", "x2", "x4"}) op(family, "store_dword", width) = store_scalars;
+  }
 }
 
 }  // namespace
 
-void add_memory_opcodes(Opcodes& opcodes) {
-  const auto add = [&](std::string_view name, Execute execute) {
-    opcodes[fmt::format("global_{}", name)] = opcodes[fmt::format("flat_{}", name)] = execute;
-  };
-  add("load_ubyte", load<u8, 1>);
-  add("load_sbyte", load<i8, 1>);
-  add("load_ushort", load<u16, 1>);
-  add("load_sshort", load<i16, 1>);
-  add("load_dword", load<u32, 1>);
-  add("load_dwordx2", load<u32, 2>);
-  add("load_dwordx3", load<u32, 3>);
-  add("load_dwordx4", load<u32, 4>);
-  add("store_byte", store<u8, 1>);
-  add("store_short", store<u16, 1>);
-  add("store_byte_d16_hi", store<u8, 1, 16>);
-  add("store_short_d16_hi", store<u16, 1, 16>);
-  add("store_dword", store<u32, 1>);
-  add("store_dwordx2", store<u32, 2>);
-  add("store_dwordx3", store<u32, 3>);
-  add("store_dwordx4", store<u32, 4>);
-
-  for (const std::string_view width : {"", "x2", "x4", "x8", "x16"}) {
-    opcodes[fmt::format("s_load_dword{}", width)] = load_scalars;
-  }
-  // Accesses take effect at once, so all that is left of a wait is its cost.
-  opcodes["s_waitcnt"] = [](Wave& wave, const Instruction&) { wave.memory->wait_for_loads(wave); };
+void add_memory_opcodes(Opcodes& op) {
+  add_loads_and_stores(op);
+  add_with_two_offsets(op, "ds_read2", "b32", moving<LoadingTwo, u32>(), lds_return_slots);
+  add_with_two_offsets(op, "ds_read2", "b64", moving<LoadingTwo, u32, 2>(), lds_return_slots);
+  add_with_two_offsets(op, "ds_write2", "b32", moving<StoringTwo, u32>(), lds_store_slots);
+  add_with_two_offsets(op, "ds_write2", "b64", moving<StoringTwo, u32, 2>(), lds_store_slots);
+  add_atomics(op);
+  add_scalar_memory(op);
 }
 
 }  // namespace copysim::model::gfx9

@@ -13,7 +13,8 @@ namespace {
 
 constexpr Bytes longest_instruction = 8_B;
 
-u32 vector_granule(machine::Target target) { return target == machine::Target::gfx90a ? 8 : 4; }
+/// Code for firmware that cannot preload arguments comes first.
+constexpr Bytes preload_header = 256_B;
 
 }  // namespace
 
@@ -21,8 +22,19 @@ Program::Program(Context& context, NodeId gpu, Address descriptor)
     : m_context(context),
       m_gpu(gpu),
       m_descriptor(context.memory.object<KernelDescriptor>(gpu, descriptor, Access::read)),
-      m_entry(descriptor + m_descriptor.entry_offset),
-      m_vector_count(m_descriptor.vector_granules() * vector_granule(context.machine.gpu.target)) {}
+      m_entry(descriptor + m_descriptor.entry_offset) {
+  const machine::Target target = context.machine.gpu.target;
+  if (m_descriptor.preloaded_words() != 0) m_entry += preload_header.count();
+  if (is_cdna2_or_later(target)) {
+    m_vector_count = m_descriptor.vector_granules() * 8;
+    m_first_accumulator = m_descriptor.first_accumulator();
+    m_waves_that_fit = 2 * vector_registers / m_vector_count;
+  } else {
+    m_vector_count = m_first_accumulator = m_descriptor.vector_granules() * 4;
+    m_waves_that_fit = vector_registers / m_vector_count;
+    if (target == machine::Target::gfx908) m_vector_count *= 2;
+  }
+}
 
 Instruction& Program::at(Address address) {
   auto found = m_instructions.find(address);
@@ -39,12 +51,14 @@ Instruction Program::decode(Address address) {
   const auto offset = static_cast<i64>(address - m_entry);
   if (!found) throw DeviceError::fault(fmt::format("illegal instruction at offset {}", offset));
 
-  std::optional<Instruction> instruction = parse_instruction(found->text);
+  std::optional<Instruction> instruction =
+      parse_instruction(found->text, m_context.memory.object<u32>(m_gpu, address, Access::read));
   if (!instruction) {
     throw DeviceError::unsupported(
         fmt::format("instruction `{}` at offset {}", found->text, offset));
   }
-  for (const Operand& operand : instruction->operands) {
+  for (Operand& operand : instruction->operands) {
+    if (operand.is_accumulator) operand.index += m_first_accumulator;
     if (operand.kind == Operand::Kind::vector &&
         operand.index + operand.count > i64{m_vector_count}) {
       throw DeviceError::fault(fmt::format("`{}` at offset {} is beyond the kernel's {} registers",

@@ -17,6 +17,8 @@ class Program {
   [[nodiscard]] const KernelDescriptor& descriptor() const { return m_descriptor; }
   [[nodiscard]] Address entry() const { return m_entry; }
   [[nodiscard]] u32 vector_count() const { return m_vector_count; }
+  /// In the vector registers of one SIMD.
+  [[nodiscard]] u32 waves_that_fit() const { return m_waves_that_fit; }
 
   /// Throws DeviceError if there is no instruction there, or none that the interpreter has.
   Instruction& at(Address address);
@@ -35,7 +37,9 @@ class Program {
   NodeId m_gpu;
   KernelDescriptor m_descriptor;
   Address m_entry;
-  u32 m_vector_count;
+  u32 m_vector_count = 0;
+  u32 m_first_accumulator = 0;
+  u32 m_waves_that_fit = 0;
   std::unordered_map<Address, Instruction> m_instructions;
 };
 

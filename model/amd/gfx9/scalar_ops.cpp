@@ -1,10 +1,10 @@
-#include <fmt/core.h>
-
+#include <bit>
 #include <functional>
+#include <utility>
 
 #include "model/amd/gfx9/bit_math.h"
+#include "model/amd/gfx9/opcodes.h"
 #include "model/amd/gfx9/wave.h"
-#include "model/device_error.h"
 
 namespace copysim::model::gfx9 {
 namespace {
@@ -25,7 +25,7 @@ WithScc<u32> carry(u64 wide) { return {static_cast<u32>(wide), (wide >> 32) != 0
 WithScc<i32> overflow(i64 wide) { return {static_cast<i32>(wide), wide != static_cast<i32>(wide)}; }
 
 template <class T>
-T read(const Wave& wave, const Operand& operand) {
+T read_scalar(const Wave& wave, const Operand& operand) {
   if constexpr (std::is_same_v<T, bool>) {
     return wave.scc;
   } else {
@@ -34,10 +34,10 @@ T read(const Wave& wave, const Operand& operand) {
 }
 
 template <class Function, class Result, class... Arguments, std::size_t... Index>
-void run(Wave& wave, const Instruction& instruction, std::size_t first_source,
-         std::index_sequence<Index...> /*indices*/) {
+void run_scalar(Wave& wave, const Instruction& instruction, std::size_t first_source,
+                std::index_sequence<Index...> /*indices*/) {
   const Result result =
-      Function{}(read<Arguments>(wave, instruction.operands[first_source + Index])...);
+      Function{}(read_scalar<Arguments>(wave, instruction.operands[first_source + Index])...);
   if constexpr (std::is_same_v<Result, bool>) {
     wave.scc = result;
   } else if constexpr (requires { result.scc; }) {
@@ -51,8 +51,8 @@ void run(Wave& wave, const Instruction& instruction, std::size_t first_source,
 template <std::size_t FirstSource, class Function, class Result, class... Arguments>
 Execute scalar_with(Result (Function::* /*signature*/)(Arguments...) const) {
   return [](Wave& wave, const Instruction& instruction) {
-    run<Function, Result, Arguments...>(wave, instruction, FirstSource,
-                                        std::index_sequence_for<Arguments...>{});
+    run_scalar<Function, Result, Arguments...>(wave, instruction, FirstSource,
+                                               std::index_sequence_for<Arguments...>{});
   };
 }
 
@@ -69,28 +69,30 @@ Execute from_first(Function /*function*/) {
 }
 
 template <class T>
-void move(Wave& wave, const Instruction& instruction) {
-  const bool plain = wave.is_plain(instruction.operands[1]);
-  wave.set_scalar(instruction.operands[0], wave.uniform<T>(instruction.operands[1]));
-  wave.mark(instruction.operands[0], plain);
+void move_scalar(Wave& wave, const Instruction& instruction) {
+  const Operand& source = instruction.operands[1];
+  wave.set_scalar(instruction.operands[0], wave.uniform<T>(source), wave.computed(source) != 0);
 }
 
-template <class Combine>
-Execute save_exec(Combine /*combine*/) {
+/// M0 is added to the number of one of the two registers.
+template <class T, std::size_t Relative>
+void move_relative(Wave& wave, const Instruction& instruction) {
+  std::array operands{instruction.operands[0], instruction.operands[1]};
+  const u64 index = u64{operands[Relative].index} + wave.scalars[m0_register];
+  const bool exists = index + operands[Relative].count <= vcc_register;
+  operands[Relative].index = exists ? index : 0;
+  if (exists || Relative == 1) wave.set_scalar(operands[0], wave.uniform<T>(operands[1]));
+}
+
+/// The result is the execution mask from before, or else the new one.
+template <bool SavesOld = true, class Logic>
+Execute change_exec(Logic /*logic*/) {
   return [](Wave& wave, const Instruction& instruction) {
     const u64 before = wave.exec();
-    const u64 after = Combine{}(wave.uniform<u64>(instruction.operands[1]), before);
-    wave.set_scalar(instruction.operands[0], before);
+    const u64 after = Logic{}(wave.uniform<u64>(instruction.operands[1]), before);
+    wave.set_scalar(instruction.operands[0], SavesOld ? before : after);
     wave.set_pair(exec_register, after);
     wave.scc = after != 0;
-  };
-}
-
-template <class Test>
-Execute branch_if(Test /*test*/) {
-  return [](Wave& wave, const Instruction& instruction) {
-    const i64 words = static_cast<i16>(instruction.operands[0].as_32_bits);
-    if (Test{}(wave)) wave.pc += words * sizeof(u32);
   };
 }
 
@@ -100,105 +102,150 @@ T short_constant(T value) {
   return bit_field(value, 0, 16);
 }
 
+/// Turns each group of `From` bits into `To` bits, which are all set if any of those was.
+template <u32 From, u32 To, class Result, class T>
+Result regroup(T value) {
+  Result result = 0;
+  for (u32 group = 0; group < bits_in<T> / From; ++group) {
+    if (bit_field(value, group * From, From) != 0) result |= bit_mask<Result>(To, group * To);
+  }
+  return result;
+}
+
 template <class T, class Compare>
-void add_comparison(Opcodes& opcodes, std::string_view name, std::string_view type) {
-  opcodes[fmt::format("s_cmp_{}_{}", name, type)] =
-      from_first([](T a, T b) { return Compare{}(a, b); });
+void add_scalar_comparison(Opcodes& op, std::string_view name, std::string_view type) {
+  op("s_cmp_", name, type) = from_first([](T a, T b) { return Compare{}(a, b); });
   if constexpr (sizeof(T) == sizeof(u32)) {
-    opcodes[fmt::format("s_cmpk_{}_{}", name, type)] =
+    op("s_cmpk_", name, type) =
         from_first([](T a, T b) { return Compare{}(a, short_constant(b)); });
   }
 }
 
 template <class T>
-void add_ordered(Opcodes& opcodes, std::string_view type) {
-  add_comparison<T, std::equal_to<>>(opcodes, "eq", type);
-  add_comparison<T, std::not_equal_to<>>(opcodes, "lg", type);
-  add_comparison<T, std::less<>>(opcodes, "lt", type);
-  add_comparison<T, std::less_equal<>>(opcodes, "le", type);
-  add_comparison<T, std::greater<>>(opcodes, "gt", type);
-  add_comparison<T, std::greater_equal<>>(opcodes, "ge", type);
-  const auto add = [&](std::string_view name, Execute execute) {
-    opcodes[fmt::format("s_{}_{}", name, type)] = execute;
-  };
-  add("min", scalar([](T a, T b) { return WithScc<T>{std::min(a, b), a < b}; }));
-  add("max", scalar([](T a, T b) { return WithScc<T>{std::max(a, b), a > b}; }));
-  add("mul_hi", scalar([](T a, T b) { return multiply_high(a, b); }));
-  add("bfe",
-      scalar([](T a, u32 field) { return nonzero(bit_field(a, field, field >> 16 & 127)); }));
+Execute scalar_bit_field() {
+  return scalar([](T a, u32 field) { return nonzero(bit_field(a, field, field >> 16 & 127)); });
 }
 
 template <class T>
-void add_bitwise(Opcodes& opcodes, std::string_view type) {
-  const auto add = [&](std::string_view name, Execute execute) {
-    opcodes[fmt::format("s_{}_{}", name, type)] = execute;
-  };
-  add("mov", move<T>);
-  add("cselect", scalar([](T a, T b, bool scc) { return scc ? a : b; }));
-  add("not", scalar([](T a) { return nonzero<T>(~a); }));
-  add("and", scalar([](T a, T b) { return nonzero<T>(a & b); }));
-  add("or", scalar([](T a, T b) { return nonzero<T>(a | b); }));
-  add("xor", scalar([](T a, T b) { return nonzero<T>(a ^ b); }));
-  add("andn2", scalar([](T a, T b) { return nonzero<T>(a & ~b); }));
-  add("orn2", scalar([](T a, T b) { return nonzero<T>(a | ~b); }));
-  add("lshl", scalar([](T a, u32 count) { return nonzero(shift_left(a, count)); }));
-  add("lshr", scalar([](T a, u32 count) { return nonzero(shift_right(a, count)); }));
-  add("bitcmp0", from_first([](T a, u32 bit) { return (shift_right(a, bit) & 1) == 0; }));
-  add("bitcmp1", from_first([](T a, u32 bit) { return (shift_right(a, bit) & 1) == 1; }));
+void add_ordered(Opcodes& op, std::string_view type) {
+  add_scalar_comparison<T, std::equal_to<>>(op, "eq_", type);
+  add_scalar_comparison<T, std::not_equal_to<>>(op, "lg_", type);
+  add_scalar_comparison<T, std::less<>>(op, "lt_", type);
+  add_scalar_comparison<T, std::less_equal<>>(op, "le_", type);
+  add_scalar_comparison<T, std::greater<>>(op, "gt_", type);
+  add_scalar_comparison<T, std::greater_equal<>>(op, "ge_", type);
+  op("s_min_", type) = scalar([](T a, T b) { return WithScc<T>{std::min(a, b), a < b}; });
+  op("s_max_", type) = scalar([](T a, T b) { return WithScc<T>{std::max(a, b), a > b}; });
+  op("s_mul_hi_", type) = scalar([](T a, T b) { return multiply_high(a, b); });
+  op("s_bfe_", type) = scalar_bit_field<T>();
 }
 
-void add_arithmetic(Opcodes& op) {
-  op["s_add_u32"] = scalar([](u32 a, u32 b) { return carry(u64{a} + b); });
-  op["s_sub_u32"] = scalar([](u32 a, u32 b) { return carry(u64{a} - b); });
-  op["s_addc_u32"] = scalar([](u32 a, u32 b, bool scc) { return carry(u64{a} + b + u64{scc}); });
-  op["s_subb_u32"] = scalar([](u32 a, u32 b, bool scc) { return carry(u64{a} - b - u64{scc}); });
-  op["s_add_i32"] = scalar([](i32 a, i32 b) { return overflow(i64{a} + b); });
-  op["s_sub_i32"] = scalar([](i32 a, i32 b) { return overflow(i64{a} - b); });
-  op["s_mul_i32"] = scalar([](u32 a, u32 b) { return a * b; });
-  op["s_ashr_i32"] = scalar([](i32 a, u32 count) { return nonzero(shift_right(a, count)); });
-  op["s_ashr_i64"] = scalar([](i64 a, u32 count) { return nonzero(shift_right(a, count)); });
-  op["s_addk_i32"] = from_first([](i32 a, i32 b) { return overflow(i64{a} + short_constant(b)); });
-  op["s_mulk_i32"] =
+template <class Logic>
+void add_scalar_logic(Opcodes& op, std::string_view name, Logic logic) {
+  op("s_", name, "_b32") = scalar([](u32 a, u32 b) { return nonzero<u32>(Logic{}(a, b)); });
+  op("s_", name, "_b64") = scalar([](u64 a, u64 b) { return nonzero<u64>(Logic{}(a, b)); });
+  op("s_", name, "_saveexec_b64") = change_exec(logic);
+}
+
+void add_masks(Opcodes& op) {
+  add_scalar_logic(op, "and", [](u64 a, u64 b) { return a & b; });
+  add_scalar_logic(op, "or", [](u64 a, u64 b) { return a | b; });
+  add_scalar_logic(op, "xor", [](u64 a, u64 b) { return a ^ b; });
+  add_scalar_logic(op, "andn2", [](u64 a, u64 b) { return a & ~b; });
+  add_scalar_logic(op, "orn2", [](u64 a, u64 b) { return a | ~b; });
+  add_scalar_logic(op, "nand", [](u64 a, u64 b) { return ~(a & b); });
+  add_scalar_logic(op, "nor", [](u64 a, u64 b) { return ~(a | b); });
+  add_scalar_logic(op, "xnor", [](u64 a, u64 b) { return ~(a ^ b); });
+  op("s_andn1_saveexec_b64") = change_exec([](u64 a, u64 exec) { return ~a & exec; });
+  op("s_orn1_saveexec_b64") = change_exec([](u64 a, u64 exec) { return ~a | exec; });
+  op("s_andn1_wrexec_b64") = change_exec<false>([](u64 a, u64 exec) { return ~a & exec; });
+  op("s_andn2_wrexec_b64") = change_exec<false>([](u64 a, u64 exec) { return a & ~exec; });
+}
+
+template <class T>
+void add_bitwise(Opcodes& op, std::string_view type) {
+  op("s_mov_", type) = Opcode{move_scalar<T>};
+  op("s_movreld_", type) = Opcode{move_relative<T, 0>};
+  op("s_movrels_", type) = Opcode{move_relative<T, 1>};
+  op("s_cmov_", type) = from_first([](T old, T a, bool scc) { return scc ? a : old; });
+  op("s_cselect_", type) = scalar([](T a, T b, bool scc) { return scc ? a : b; });
+  op("s_not_", type) = scalar([](T a) { return nonzero<T>(~a); });
+  op("s_lshl_", type) = scalar([](T a, u32 count) { return nonzero(shift_left(a, count)); });
+  op("s_lshr_", type) = scalar([](T a, u32 count) { return nonzero(shift_right(a, count)); });
+  op("s_bfm_", type) = scalar([](u32 width, u32 first) { return bit_mask<T>(width, first); });
+  op("s_brev_", type) = scalar([](T a) { return reverse_bits(a); });
+  op("s_wqm_", type) = scalar([](T a) { return nonzero(regroup<4, 4, T>(a)); });
+  op("s_quadmask_", type) = scalar([](T a) { return nonzero(regroup<4, 1, T>(a)); });
+  op("s_bcnt0_i32_", type) = scalar([](T a) { return nonzero(std::popcount<T>(~a)); });
+  op("s_bcnt1_i32_", type) = scalar([](T a) { return nonzero(std::popcount(a)); });
+  op("s_ff0_i32_", type) = scalar([](T a) { return first_one_from_low<T>(~a); });
+  op("s_ff1_i32_", type) = scalar([](T a) { return first_one_from_low(a); });
+  op("s_flbit_i32_", type) = scalar([](T a) { return first_one_from_high(a); });
+  op("s_bitset0_", type) = from_first([](T a, u32 bit) { return a & ~shift_left<T>(1, bit); });
+  op("s_bitset1_", type) = from_first([](T a, u32 bit) { return a | shift_left<T>(1, bit); });
+  op("s_bitcmp0_", type) = from_first([](T a, u32 bit) { return (shift_right(a, bit) & 1) == 0; });
+  op("s_bitcmp1_", type) = from_first([](T a, u32 bit) { return (shift_right(a, bit) & 1) == 1; });
+}
+
+template <u32 Count>
+Execute shift_and_add() {
+  return scalar([](u32 a, u32 b) { return carry((u64{a} << Count) + b); });
+}
+
+WithScc<u32> magnitude(u32 value) { return nonzero(static_cast<i32>(value) < 0 ? -value : value); }
+
+void add_scalar_arithmetic(Opcodes& op) {
+  op("s_add_u32") = shift_and_add<0>();
+  op("s_lshl1_add_u32") = shift_and_add<1>();
+  op("s_lshl2_add_u32") = shift_and_add<2>();
+  op("s_lshl3_add_u32") = shift_and_add<3>();
+  op("s_lshl4_add_u32") = shift_and_add<4>();
+  op("s_sub_u32") = scalar([](u32 a, u32 b) { return carry(u64{a} - b); });
+  op("s_addc_u32") = scalar([](u32 a, u32 b, bool scc) { return carry(u64{a} + b + u64{scc}); });
+  op("s_subb_u32") = scalar([](u32 a, u32 b, bool scc) { return carry(u64{a} - b - u64{scc}); });
+  op("s_add_i32") = scalar([](i32 a, i32 b) { return overflow(i64{a} + b); });
+  op("s_sub_i32") = scalar([](i32 a, i32 b) { return overflow(i64{a} - b); });
+  op("s_mul_i32") = scalar([](u32 a, u32 b) { return a * b; });
+  op("s_abs_i32") = scalar([](u32 a) { return magnitude(a); });
+  op("s_absdiff_i32") = scalar([](u32 a, u32 b) { return magnitude(a - b); });
+  op("s_ashr_i32") = scalar([](i32 a, u32 count) { return nonzero(shift_right(a, count)); });
+  op("s_ashr_i64") = scalar([](i64 a, u32 count) { return nonzero(shift_right(a, count)); });
+  op("s_addk_i32") = from_first([](i32 a, i32 b) { return overflow(i64{a} + short_constant(b)); });
+  op("s_mulk_i32") =
       from_first([](u32 a, i32 b) { return a * static_cast<u32>(short_constant(b)); });
-  op["s_movk_i32"] = [](Wave& wave, const Instruction& instruction) {
+  op("s_cmovk_i32") =
+      from_first([](i32 old, i32 a, bool scc) { return scc ? short_constant(a) : old; });
+  op("s_movk_i32") = +[](Wave& wave, const Instruction& instruction) {
     wave.set_scalar(instruction.operands[0],
-                    short_constant(wave.uniform<i32>(instruction.operands[1])));
-    wave.mark(instruction.operands[0], true);
+                    short_constant(wave.uniform<i32>(instruction.operands[1])), false);
   };
 }
 
-void add_control(Opcodes& op) {
-  op["s_and_saveexec_b64"] = save_exec([](u64 mask, u64 exec) { return mask & exec; });
-  op["s_or_saveexec_b64"] = save_exec([](u64 mask, u64 exec) { return mask | exec; });
-  op["s_andn2_saveexec_b64"] = save_exec([](u64 mask, u64 exec) { return mask & ~exec; });
-  op["s_branch"] = branch_if([](const Wave&) { return true; });
-  op["s_cbranch_scc0"] = branch_if([](const Wave& wave) { return !wave.scc; });
-  op["s_cbranch_scc1"] = branch_if([](const Wave& wave) { return wave.scc; });
-  op["s_cbranch_vccz"] = branch_if([](const Wave& wave) { return wave.pair(vcc_register) == 0; });
-  op["s_cbranch_vccnz"] = branch_if([](const Wave& wave) { return wave.pair(vcc_register) != 0; });
-  op["s_cbranch_execz"] = branch_if([](const Wave& wave) { return wave.exec() == 0; });
-  op["s_cbranch_execnz"] = branch_if([](const Wave& wave) { return wave.exec() != 0; });
-  op["s_getpc_b64"] = [](Wave& wave, const Instruction& instruction) {
-    wave.set_scalar(instruction.operands[0], wave.pc);
-  };
-  op["s_nop"] = [](Wave&, const Instruction&) {};
-  op["s_endpgm"] = [](Wave& wave, const Instruction&) { wave.ended = true; };
-  op["s_trap"] = [](Wave&, const Instruction&) {
-    throw DeviceError::fault("the kernel trapped, as after abort() or a failed assert");
-  };
+void add_fields(Opcodes& op) {
+  op("s_bfe_u64") = scalar_bit_field<u64>();
+  op("s_bfe_i64") = scalar_bit_field<i64>();
+  op("s_sext_i32_i8") = scalar([](i32 a) { return bit_field(a, 0, 8); });
+  op("s_sext_i32_i16") = scalar([](i32 a) { return bit_field(a, 0, 16); });
+  op("s_flbit_i32") = scalar([](i32 a) { return first_unlike_sign(a); });
+  op("s_flbit_i32_i64") = scalar([](i64 a) { return first_unlike_sign(a); });
+  op("s_pack_ll_b32_b16") = scalar([](u32 a, u32 b) { return pack_halves(a, b); });
+  op("s_pack_lh_b32_b16") = scalar([](u32 a, u32 b) { return pack_halves(a, b >> 16); });
+  op("s_pack_hh_b32_b16") = scalar([](u32 a, u32 b) { return pack_halves(a >> 16, b >> 16); });
+  op("s_bitreplicate_b64_b32") = scalar([](u32 a) { return regroup<1, 2, u64>(a); });
 }
 
 }  // namespace
 
-void add_scalar_opcodes(Opcodes& opcodes) {
-  add_ordered<u32>(opcodes, "u32");
-  add_ordered<i32>(opcodes, "i32");
-  add_comparison<u64, std::equal_to<>>(opcodes, "eq", "u64");
-  add_comparison<u64, std::not_equal_to<>>(opcodes, "lg", "u64");
-  add_bitwise<u32>(opcodes, "b32");
-  add_bitwise<u64>(opcodes, "b64");
-  add_arithmetic(opcodes);
-  add_control(opcodes);
+void add_scalar_opcodes(Opcodes& op) {
+  add_ordered<u32>(op, "u32");
+  add_ordered<i32>(op, "i32");
+  add_scalar_comparison<u64, std::equal_to<>>(op, "eq_", "u64");
+  add_scalar_comparison<u64, std::not_equal_to<>>(op, "lg_", "u64");
+  add_bitwise<u32>(op, "b32");
+  add_bitwise<u64>(op, "b64");
+  add_masks(op);
+  add_scalar_arithmetic(op);
+  add_fields(op);
 }
 
 }  // namespace copysim::model::gfx9

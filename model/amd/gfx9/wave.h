@@ -1,38 +1,61 @@
 #pragma once
 
 #include <bit>
-#include <bitset>
-#include <type_traits>
 #include <vector>
 
 #include "model/amd/gfx9/instruction.h"
-#include "model/amd/gfx9/shape.h"
+#include "model/amd/gfx9/local_memory.h"
 
 namespace copysim::model::gfx9 {
 
 class WaveMemory;
 
-template <class T>
-using Lanes = std::array<T, wave_size>;
+/// One vector register.
+struct alignas(64) Row : Lanes<u32> {};
 
-inline constexpr u64 all_lanes = ~u64{0};
+/// Fields of the MODE register.
+namespace mode {
+inline constexpr u32 single_precision = 0x33;
+inline constexpr u32 other_precisions = 0xCC;
+/// Round to nearest, and keep denormals.
+inline constexpr u32 usual = 0xF0;
+inline constexpr u32 indexes_registers = 1U << 27;
+}  // namespace mode
 
 /// The state of one wavefront.
 struct Wave {
+  enum class State : u8 {
+    running,
+    polling,  ///< It waits for someone else, who should get a turn.
+    at_barrier,
+    ended,
+  };
+
   std::array<u32, scalar_registers> scalars{};
-  std::vector<Lanes<u32>> vectors;
+  std::vector<Row> vectors;
   bool scc = false;
-  bool ended = false;
+  State state = State::running;
+  u32 mode = mode::usual;
+  u32 hardware_id = 0;
   Address pc = 0;  ///< Already past the instruction that is executing.
   Instruction* resume_at = nullptr;
   WaveMemory* memory = nullptr;
-  FractionalTime age{};   ///< How long it would have run so far with the GPU to itself.
+  Lds* lds = nullptr;
+  Scratch scratch;
+
+  FractionalTime born{};
+  FractionalTime cycle{};
+  u64 cycles = 0;
+  FractionalTime waited{};
   Time load_in_flight{};  ///< The longest round trip of the loads not yet waited for.
 
-  /// Which registers hold a constant or loaded data that nothing has been done to. A kernel that
-  /// stores only such values is moving data, not computing.
-  std::bitset<scalar_registers> plain_scalars;
-  std::bitset<vector_registers> plain_vectors;
+  /// Which values are neither a constant nor loaded data that nothing has been done to. A kernel
+  /// that stores no such value is moving data, not computing.
+  std::array<bool, scalar_registers> computed_scalars{};
+  std::vector<u64> computed_lanes;
+
+  /// How long it would have run so far with the GPU to itself.
+  [[nodiscard]] FractionalTime age() const { return waited + static_cast<double>(cycles) * cycle; }
 
   [[nodiscard]] u64 pair(u16 index) const { return u64{scalars[index + 1]} << 32 | scalars[index]; }
   void set_pair(u16 index, u64 value) {
@@ -44,57 +67,46 @@ struct Wave {
   /// The value of a scalar register or a constant.
   template <class T>
   [[nodiscard]] T uniform(const Operand& operand) const {
-    const bool is_constant = operand.kind == Operand::Kind::constant;
+    const bool is_register = operand.kind == Operand::Kind::scalar;
     if constexpr (sizeof(T) == sizeof(u32)) {
-      return std::bit_cast<T>(is_constant ? operand.as_32_bits : scalars[operand.index]);
+      return static_cast<T>(is_register ? scalars[operand.index] : operand.as_32_bits);
     } else {
-      const u64 constant = std::is_floating_point_v<T> ? operand.as_double : operand.as_64_bits;
-      return std::bit_cast<T>(is_constant ? constant : pair(operand.index));
+      return static_cast<T>(is_register ? pair(operand.index) : operand.as_64_bits);
     }
   }
 
   template <class T>
-  void set_scalar(const Operand& operand, T value) {
+  void set_scalar(const Operand& operand, T value, bool computed = true) {
+    computed_scalars[operand.index] = computed;
     if constexpr (sizeof(T) == sizeof(u32)) {
-      scalars[operand.index] = std::bit_cast<u32>(value);
+      scalars[operand.index] = static_cast<u32>(value);
     } else {
-      set_pair(operand.index, std::bit_cast<u64>(value));
-    }
-    mark(operand, false);
-  }
-
-  /// Writes the active lanes of one vector register.
-  template <class LaneValue>
-  void set_lanes(std::size_t index, LaneValue value_of) {
-    Lanes<u32>& lanes = vectors[index];
-    if (exec() == all_lanes) {
-      for (u32 lane = 0; lane < wave_size; ++lane) lanes[lane] = value_of(lane);
-      return;
-    }
-    for (u64 left = exec(); left != 0; left &= left - 1) {
-      const auto lane = static_cast<u32>(std::countr_zero(left));
-      lanes[lane] = value_of(lane);
+      set_pair(operand.index, static_cast<u64>(value));
+      computed_scalars[operand.index + 1] = computed;
     }
   }
 
-  [[nodiscard]] bool is_plain(const Operand& operand) const {
-    bool plain = true;
-    for (u16 index = operand.index; index < operand.index + operand.count; ++index) {
-      plain &= operand.kind == Operand::Kind::vector ? plain_vectors[index] : plain_scalars[index];
+  /// The lanes in which any word of the operand has been computed.
+  [[nodiscard]] u64 computed(const Operand& operand) const {
+    u64 lanes = 0;
+    for (u32 index = operand.index; index < u32{operand.index} + operand.count; ++index) {
+      lanes |= operand.kind == Operand::Kind::vector ? computed_lanes[index]
+                                                     : -u64{computed_scalars[index]};
     }
-    return plain;
+    return lanes;
   }
 
-  void mark(const Operand& operand, bool plain) {
-    const bool is_vector = operand.kind == Operand::Kind::vector;
-    if (is_vector && exec() == 0) return;
-    for (u16 index = operand.index; index < operand.index + operand.count; ++index) {
-      if (is_vector) {
-        plain_vectors[index] = plain;
-      } else {
-        plain_scalars[index] = plain;
-      }
+  /// Takes note of a write to some lanes of vector registers.
+  void mark(const Operand& operand, u64 written, u64 computed = all_lanes) {
+    for (u32 index = operand.index; index < u32{operand.index} + operand.count; ++index) {
+      computed_lanes[index] = (computed_lanes[index] & ~written) | (computed & written);
     }
+  }
+
+  void resize(std::size_t vector_count) {
+    vectors.resize(vector_count);
+    computed_lanes.assign(vector_count, all_lanes);
+    computed_scalars.fill(true);
   }
 };
 

@@ -1,29 +1,55 @@
 #include "model/amd/gfx9/wave_memory.h"
 
+#include <algorithm>
+
 namespace copysim::model::gfx9 {
+
+std::byte* WaveMemory::update(Wave& wave, Address address, Bytes size, bool returns) {
+  if (returns) charge(wave, window_for(address, size, Access::read), address, size);
+  Window& window = window_for(address, size, Access::write);
+  charge(wave, window, address, size);
+  if (window.allocation->owner != m_gpu) note_ordering();
+  m_computes = true;
+  return window.allocation->data_at(address);
+}
 
 WaveMemory::Window& WaveMemory::open_window(Address address, Bytes size, Access access) {
   const Allocation* allocation = m_context.memory.view(m_gpu, address, size, access).allocation;
+  const bool reads = access == Access::read;
   // Every wave reads the same few bytes of its packet, and those stay in the cache.
-  const bool cached = allocation->range.contains(m_packet) && access == Access::read;
-  return m_windows.emplace_back(Window{
+  const bool cached = reads && allocation->range.contains(m_packet);
+  const bool is_launch_data = cached || (reads && allocation->range.contains(m_arguments));
+  return m_windows[reads ? 0 : 1].emplace_back(Window{
       .mapped = allocation->range.whole_pages(),
       .access = access,
       .allocation = allocation,
+      .exact =
+          m_touches == nullptr || is_launch_data ? nullptr : &m_touches->of(*allocation, access),
       .cached = cached,
-      .round_trip = cached ? Time{} : m_context.topology.round_trip(m_gpu, allocation->owner)});
+      .round_trip =
+          reads && !cached ? m_context.topology.round_trip(m_gpu, allocation->owner) : Time{}});
 }
 
-void WaveMemory::end_slice(Load& load) {
-  for (const Window& window : m_windows) {
-    if (window.bytes == Bytes{} || window.cached) continue;
-    const Allocation& allocation = *window.allocation;
-    load.streams.push_back({allocation.owner, window.access, window.bytes});
-    m_footprint.add(allocation, window.access, window.touched, window.bytes);
-    m_context.cache.evict(AddressRange::of(address_of(allocation.data_at(window.touched.begin)),
-                                           window.touched.size()));
+bool WaveMemory::end_slice(Load& load) {
+  bool went_further = false;
+  for (std::vector<Window>& windows : m_windows) {
+    for (const Window& window : windows) {
+      if (window.bytes == Bytes{} || window.cached) continue;
+      const Allocation& allocation = *window.allocation;
+      const AddressRange touched = window.touched;
+      load.streams.push_back({allocation.owner, window.access, window.bytes});
+      m_footprint.add(allocation, window.access, touched, window.bytes);
+      load.delay += m_context.cache.evict(
+          AddressRange::of(address_of(allocation.data_at(touched.begin)), touched.size()));
+
+      const auto [entry, is_new] = m_reached.try_emplace({allocation.id, window.access}, touched);
+      AddressRange& reached = entry->second;
+      went_further |= is_new || !reached.contains(touched.begin, touched.size());
+      reached = {std::min(reached.begin, touched.begin), std::max(reached.end, touched.end)};
+    }
+    windows.clear();
   }
-  m_windows.clear();
+  return went_further;
 }
 
 }  // namespace copysim::model::gfx9

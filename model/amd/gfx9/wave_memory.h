@@ -1,52 +1,68 @@
 #pragma once
 
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "model/amd/gfx9/wave.h"
 #include "model/context.h"
 #include "model/fabric/load.h"
 #include "model/memory/footprint.h"
+#include "model/memory/touches.h"
 
 namespace copysim::model::gfx9 {
 
-/// Memory as the waves of one kernel see it. It translates their accesses and keeps the account.
+/// Global memory as the waves of one kernel see it. It translates their accesses and keeps the
+/// account. Each access throws DeviceError if the hardware would fault.
 class WaveMemory {
  public:
-  WaveMemory(Context& context, NodeId gpu, Address packet)
-      : m_context(context), m_gpu(gpu), m_packet(packet) {}
+  /// `touches` may be null.
+  WaveMemory(Context& context, NodeId gpu, Address packet, Address arguments, Touches* touches)
+      : m_context(context),
+        m_gpu(gpu),
+        m_packet(packet),
+        m_arguments(arguments),
+        m_touches(touches) {}
 
-  /// A vector access. Throws DeviceError if the hardware would fault.
+  /// A vector load or store.
   std::byte* touch(Wave& wave, Address address, Bytes size, Access access) {
     Window& window = window_for(address, size, access);
-    window.touched = {std::min(window.touched.begin, address),
-                      std::max(window.touched.end, address + size.count())};
-    window.bytes += size;
-    if (access == Access::read) {
-      wave.load_in_flight = std::max(wave.load_in_flight, window.round_trip);
-    }
-    return window.allocation->data_at(address);
+    charge(wave, window, address, size);
+    return window.note(address, size);
   }
+
+  /// An atomic, which reads too if it returns the old value.
+  std::byte* update(Wave& wave, Address address, Bytes size, bool returns);
 
   /// A read of one value for the whole wave. Caches serve nearly all of these, so it is free.
   std::byte* read_cached(Address address, Bytes size) {
-    return window_for(address, size, Access::read).allocation->data_at(address);
+    return window_for(address, size, Access::read).note(address, size);
   }
 
   void wait_for_loads(Wave& wave) {
     if (wave.load_in_flight == Time::zero()) return;
     ++m_stalls;
-    wave.age += std::exchange(wave.load_in_flight, Time::zero());
+    wave.waited += std::exchange(wave.load_in_flight, Time::zero());
   }
 
   void note_computed_store() { m_computes = true; }
+  /// The kernel may be ordering itself against others through memory.
+  void note_ordering() {
+    if (m_touches != nullptr) m_touches->synchronises = true;
+  }
+  void interrupt(u32 event) {
+    ++m_interrupts;
+    m_context.interrupt(event);
+  }
 
   /// Adds the slice's traffic to `load`. Translations are dropped, since memory may be freed before
-  /// the next slice.
-  void end_slice(Load& load);
+  /// the next slice. Returns whether the slice reached further into any allocation than before.
+  bool end_slice(Load& load);
 
   /// Whether every value stored so far was a constant or unchanged loaded data.
   [[nodiscard]] bool only_moves_data() const { return !m_computes; }
-  [[nodiscard]] std::uint64_t stalls() const { return m_stalls; }
+  [[nodiscard]] u64 stalls() const { return m_stalls; }
+  [[nodiscard]] u64 interrupts() const { return m_interrupts; }
   [[nodiscard]] const Footprint& footprint() const { return m_footprint; }
 
  private:
@@ -55,15 +71,29 @@ class WaveMemory {
     AddressRange mapped;
     Access access{};
     const Allocation* allocation = nullptr;
+    ByteSet* exact = nullptr;
     bool cached = false;
     Time round_trip{};
     AddressRange touched{~Address{0}, 0};
     Bytes bytes;
+
+    [[nodiscard]] std::byte* note(Address address, Bytes size) const {
+      std::byte* const data = allocation->data_at(address);
+      if (exact != nullptr) exact->add(AddressRange::of(address_of(data), size));
+      return data;
+    }
   };
 
+  static void charge(Wave& wave, Window& window, Address address, Bytes size) {
+    window.touched = {std::min(window.touched.begin, address),
+                      std::max(window.touched.end, address + size.count())};
+    window.bytes += size;
+    wave.load_in_flight = std::max(wave.load_in_flight, window.round_trip);
+  }
+
   Window& window_for(Address address, Bytes size, Access access) {
-    for (Window& window : m_windows) {
-      if (window.access == access && window.mapped.contains(address, size)) return window;
+    for (Window& window : m_windows[access == Access::read ? 0 : 1]) {
+      if (window.mapped.contains(address, size)) return window;
     }
     return open_window(address, size, access);
   }
@@ -72,10 +102,14 @@ class WaveMemory {
   Context& m_context;
   NodeId m_gpu;
   Address m_packet;
-  std::vector<Window> m_windows;
+  Address m_arguments;
+  Touches* m_touches;
+  std::array<std::vector<Window>, 2> m_windows;  ///< For reads, and for writes.
+  std::map<std::pair<traces::AllocationId, Access>, AddressRange> m_reached;
   Footprint m_footprint;
   bool m_computes = false;
-  std::uint64_t m_stalls = 0;
+  u64 m_stalls = 0;
+  u64 m_interrupts = 0;
 };
 
 }  // namespace copysim::model::gfx9

@@ -1,0 +1,209 @@
+#include "model/amd/gfx9/addressing.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "model/amd/gfx9/apertures.h"
+#include "model/amd/gfx9/lane_loops.h"
+#include "model/amd/gfx9/opcodes.h"
+#include "model/amd/gfx9/wave_memory.h"
+#include "model/device_error.h"
+
+namespace copysim::model::gfx9 {
+namespace {
+
+constexpr Row zero_row{};
+
+Access access_of(const Request& request) {
+  return request.kind == Request::Kind::load ? Access::read : Access::write;
+}
+
+const Row& row_or_zeros(const Wave& wave, const Operand& operand, u32 word = 0) {
+  return word < operand.count ? wave.vectors[operand.index + word] : zero_row;
+}
+
+/// Whether the values of the lanes in `mask` go up by `step` from each lane to the next.
+[[gnu::always_inline]] inline bool steps_by(const Row& row, u32 step, u64 mask) {
+  const u32 first = std::countr_zero(mask);
+  const u32 start = row[first] - first * step;
+  if (mask != all_lanes) {
+    return (mask & over_masked_lanes(0, [&](std::size_t lane, bool) {
+              return row[lane] != start + static_cast<u32>(lane) * step;
+            })) == 0;
+  }
+  u32 mismatch = 0;
+  u32 expected = start;
+  for (std::size_t lane = 0; lane < wave_size; ++lane, expected += step) {
+    mismatch |= row[lane] ^ expected;
+  }
+  return mismatch == 0;
+}
+
+enum class Pattern : u8 { adjacent, one_address, scattered };
+
+Pattern find_pattern(const Row& low, const Row& high, u32 size, u64 exec) {
+  if (&high != &zero_row && !steps_by(high, 0, exec)) return Pattern::scattered;
+  const u32 first = std::countr_zero(exec);
+  const u64 run = exec >> first;
+  const bool wraps = low[first] > ~u32{0} - size * wave_size;
+  if ((run & (run + 1)) == 0 && !wraps && steps_by(low, size, exec)) return Pattern::adjacent;
+  return steps_by(low, 0, exec) ? Pattern::one_address : Pattern::scattered;
+}
+
+COPYSIM_AVX2 Pattern find_pattern_avx2(const Row& low, const Row& high, u32 size, u64 exec) {
+  return find_pattern(low, high, size, exec);
+}
+
+Pattern pattern_of(const Row& low, const Row& high, u32 size, u64 exec) {
+  static const auto find = host_simd() == Simd::avx2 ? find_pattern_avx2 : find_pattern;
+  return find(low, high, size, exec);
+}
+
+void place_adjacent(std::byte* block, u32 size, u64 exec, Places& places) {
+  if (exec == all_lanes) {
+    places.block = block;
+    return;
+  }
+  const u32 first = std::countr_zero(exec);
+  for_each_lane(exec, [&](u32 lane) { places.at[lane] = block + (lane - first) * size; });
+}
+
+std::byte* global_bytes(Wave& wave, const Instruction& instruction, const Request& request,
+                        Address address, u32 size) {
+  return request.kind == Request::Kind::atomic
+             ? wave.memory->update(wave, address, Bytes{size}, instruction.modifiers.returns)
+             : wave.memory->touch(wave, address, Bytes{size}, access_of(request));
+}
+
+/// A wave's loop strides too far for the host to foresee it.
+void prefetch_next(const Instruction& instruction, const std::byte* block, u32 size) {
+  constexpr u32 cache_line = 64;
+  const Address here = address_of(block);
+  const Address next = 2 * here - std::exchange(instruction.last_touched, here);
+  for (u32 offset = 0; offset < size; offset += cache_line) {
+    __builtin_prefetch(pointer_to(next + offset));
+  }
+}
+
+void place_private(Wave& wave, const Request& request, const Row& offsets, u32 start, u64 lanes,
+                   Places& places) {
+  for_each_lane(lanes, [&](u32 lane) { wave.scratch.reach(start + offsets[lane], request.size); });
+  for_each_lane(lanes, [&](u32 lane) {
+    places.at[lane] =
+        wave.scratch.at(lane, start + offsets[lane], request.size, access_of(request));
+  });
+}
+
+constexpr bool is_in(Address aperture, Address address) { return address >> 32 == aperture >> 32; }
+
+/// A load past the caches, or an atomic that returns, may be how a wave waits for someone.
+void note_coherence(Wave& wave, const Instruction& instruction, const Request& request,
+                    bool has_one_address) {
+  const bool is_fresh_load = request.kind == Request::Kind::load && instruction.modifiers.coherent;
+  const bool is_exchange = request.kind == Request::Kind::atomic && instruction.modifiers.returns;
+  if (is_fresh_load) wave.memory->note_ordering();
+  if (has_one_address && (is_fresh_load || is_exchange)) wave.state = Wave::State::polling;
+}
+
+}  // namespace
+
+/// An address is a register pair, or a 32-bit register added to a scalar base.
+void locate_flat(Wave& wave, const Instruction& instruction, const Request& request,
+                 Places& places) {
+  const Row& low = row_or_zeros(wave, instruction.operands[slot::address]);
+  const Row& high = row_or_zeros(wave, instruction.operands[slot::address], 1);
+  const Address start = wave.uniform<u64>(instruction.operands[slot::base]) + request.offset;
+  const auto address_in = [&](u32 lane) { return start + (u64{high[lane]} << 32 | low[lane]); };
+  const u64 exec = wave.exec();
+  const Address first = address_in(std::countr_zero(exec));
+  const Pattern pattern =
+      first < lds_aperture ? pattern_of(low, high, request.size, exec) : Pattern::scattered;
+
+  u64 private_lanes = 0;
+  places.are_global = pattern != Pattern::scattered;
+  if (pattern == Pattern::adjacent) {
+    const u32 size = request.size * (exec == all_lanes ? wave_size : std::popcount(exec));
+    std::byte* const block = global_bytes(wave, instruction, request, first, size);
+    prefetch_next(instruction, block, size);
+    place_adjacent(block, request.size, exec, places);
+  } else if (pattern == Pattern::one_address) {
+    const bool is_cached = request.kind == Request::Kind::load && !instruction.modifiers.coherent;
+    places.at.fill(is_cached ? wave.memory->read_cached(first, Bytes{request.size})
+                             : global_bytes(wave, instruction, request, first, request.size));
+  } else {
+    for_each_lane(exec, [&](u32 lane) {
+      const Address address = address_in(lane);
+      if (is_in(scratch_aperture, address)) {
+        private_lanes |= u64{1} << lane;
+      } else if (is_in(lds_aperture, address)) {
+        places.at[lane] = wave.lds->at(address, request.size, access_of(request));
+      } else {
+        places.at[lane] = global_bytes(wave, instruction, request, address, request.size);
+        places.are_global = true;
+      }
+    });
+    place_private(wave, request, low, start, private_lanes, places);
+  }
+  if (places.are_global) {
+    note_coherence(wave, instruction, request,
+                   pattern == Pattern::one_address || (exec & (exec - 1)) == 0);
+  }
+}
+
+void locate_scratch(Wave& wave, const Instruction& instruction, const Request& request,
+                    Places& places) {
+  place_private(wave, request, row_or_zeros(wave, instruction.operands[slot::address]),
+                wave.uniform<u32>(instruction.operands[slot::base]) + request.offset, wave.exec(),
+                places);
+}
+
+void locate_buffer(Wave& wave, const Instruction& instruction, const Request& request,
+                   Places& places) {
+  const auto& operands = instruction.operands;
+  const bool has_index = instruction.modifiers.has_index;
+  const auto resource = BufferResource::in(wave, operands[slot::base]);
+  const Row& indices = has_index ? row_or_zeros(wave, operands[slot::address]) : zero_row;
+  const Row& offsets = row_or_zeros(wave, operands[slot::address], has_index ? 1 : 0);
+  const u32 scalar_offset = wave.uniform<u32>(operands[slot::scalar_offset]);
+  if (resource.is_scratch() && !has_index) {
+    // The base and the scalar offset count the bytes of all the lanes together.
+    const u32 start = (resource.base() + scalar_offset) / wave_size + request.offset;
+    place_private(wave, request, offsets, start, wave.exec(), places);
+    return;
+  }
+  if (resource.is_swizzled()) throw DeviceError::unsupported("a swizzled buffer");
+
+  // What is out of range reads as zero and is not written.
+  static std::array<std::byte, 16> nowhere;
+  nowhere = {};
+  places.are_global = true;
+  for_each_lane(wave.exec(), [&](u32 lane) {
+    const u32 offset = offsets[lane] + request.offset;
+    const bool is_inside = has_index && resource.stride() != 0
+                               ? indices[lane] < resource.records()
+                               : u64{offset} + scalar_offset + request.size <= resource.records();
+    const Address address =
+        resource.base() + scalar_offset + u64{indices[lane]} * resource.stride() + offset;
+    places.at[lane] = is_inside ? global_bytes(wave, instruction, request, address, request.size)
+                                : nowhere.data();
+  });
+  note_coherence(wave, instruction, request, false);
+}
+
+void locate_lds(Wave& wave, const Instruction& instruction, const Request& request,
+                Places& places) {
+  const Row& addresses = wave.vectors[instruction.operands[slot::address].index];
+  const u64 exec = wave.exec();
+  const u32 first = addresses[0] + request.offset;
+  if (exec == all_lanes && wave.lds->contains(first, request.size * wave_size) &&
+      pattern_of(addresses, zero_row, request.size, exec) == Pattern::adjacent) {
+    places.block = wave.lds->at(first, request.size, access_of(request));
+    return;
+  }
+  for_each_lane(exec, [&](u32 lane) {
+    places.at[lane] =
+        wave.lds->at(addresses[lane] + request.offset, request.size, access_of(request));
+  });
+}
+
+}  // namespace copysim::model::gfx9

@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+
+#include "model/amd/gfx9/apertures.h"
+#include "model/amd/gfx9/bit_math.h"
+#include "model/amd/gfx9/opcodes.h"
+#include "model/amd/gfx9/wave_memory.h"
+#include "model/device_error.h"
+
+namespace copysim::model::gfx9 {
+namespace {
+
+/// The unit of `s_sleep`, and about what reading a clock takes.
+constexpr u32 nap_cycles = 64;
+
+void jump_by(Wave& wave, const Operand& words) {
+  wave.pc += i64{static_cast<i16>(words.as_32_bits)} * sizeof(u32);
+}
+
+template <class Test>
+Execute branch_if(Test /*test*/) {
+  return [](Wave& wave, const Instruction& instruction) {
+    if (Test{}(wave)) jump_by(wave, instruction.operands[0]);
+  };
+}
+
+void add_branches(Opcodes& op) {
+  op("s_branch") = branch_if([](const Wave&) { return true; });
+  op("s_cbranch_scc0") = branch_if([](const Wave& wave) { return !wave.scc; });
+  op("s_cbranch_scc1") = branch_if([](const Wave& wave) { return wave.scc; });
+  op("s_cbranch_vccz") = branch_if([](const Wave& wave) { return wave.pair(vcc_register) == 0; });
+  op("s_cbranch_vccnz") = branch_if([](const Wave& wave) { return wave.pair(vcc_register) != 0; });
+  op("s_cbranch_execz") = branch_if([](const Wave& wave) { return wave.exec() == 0; });
+  op("s_cbranch_execnz") = branch_if([](const Wave& wave) { return wave.exec() != 0; });
+  op("s_getpc_b64") = +[](Wave& wave, const Instruction& instruction) {
+    wave.set_scalar(instruction.operands[0], wave.pc);
+  };
+  op("s_setpc_b64") = +[](Wave& wave, const Instruction& instruction) {
+    wave.pc = wave.uniform<u64>(instruction.operands[0]);
+  };
+  op("s_swappc_b64") = +[](Wave& wave, const Instruction& instruction) {
+    const Address callee = wave.uniform<u64>(instruction.operands[1]);
+    wave.set_scalar(instruction.operands[0], std::exchange(wave.pc, callee));
+  };
+  op("s_call_b64") = +[](Wave& wave, const Instruction& instruction) {
+    wave.set_scalar(instruction.operands[0], wave.pc);
+    jump_by(wave, instruction.operands[1]);
+  };
+}
+
+/// Some bits of a hardware register.
+struct HardwareField {
+  enum Id : u8 { mode = 1, status = 2, trap_status = 3, hardware_id = 4, apertures = 15 };
+
+  explicit HardwareField(u16 encoding)
+      : id(static_cast<Id>(encoding & 63)),
+        first(encoding >> 6 & 31),
+        width((encoding >> 11) + 1) {}
+
+  [[nodiscard]] DeviceError unsupported(std::string_view verb) const {
+    return DeviceError::unsupported(fmt::format("{} hardware register {}", verb, u32{id}));
+  }
+
+  Id id;
+  u32 first;
+  u32 width;
+};
+
+u32 hardware_register(const Wave& wave, HardwareField field) {
+  switch (field.id) {
+    case HardwareField::mode: return wave.mode;
+    case HardwareField::status: return u32{wave.scc};
+    case HardwareField::trap_status: return 0;
+    case HardwareField::hardware_id: return wave.hardware_id;
+    case HardwareField::apertures: return pack_halves(scratch_aperture >> 48, lds_aperture >> 48);
+  }
+  throw field.unsupported("reading");
+}
+
+void set_hardware_register(Wave& wave, const Instruction& instruction) {
+  const HardwareField field{instruction.immediate};
+  if (field.id != HardwareField::mode) throw field.unsupported("writing");
+  const u32 mask = bit_field(~u32{0}, 0, field.width) << field.first;
+  const u32 value = wave.uniform<u32>(instruction.operands[1]) << field.first;
+  wave.mode = (wave.mode & ~mask) | (value & mask);
+}
+
+/// M0 holds the index in its low byte, and the operands that it applies to from bit 12.
+void set_index(Wave& wave, u32 index) {
+  wave.scalars[m0_register] = (wave.scalars[m0_register] & ~0xFFU) | (index & 0xFF);
+}
+
+void set_indexed_operands(Wave& wave, u32 operands) {
+  wave.scalars[m0_register] = (wave.scalars[m0_register] & ~0xF000U) | (operands & 15) << 12;
+}
+
+void add_modes(Opcodes& op) {
+  op("s_getreg_b32") = +[](Wave& wave, const Instruction& instruction) {
+    const HardwareField field{instruction.immediate};
+    wave.set_scalar(instruction.operands[0],
+                    bit_field(hardware_register(wave, field), field.first, field.width));
+  };
+  op("s_setreg_b32") = op("s_setreg_imm32_b32") = set_hardware_register;
+  op("s_set_gpr_idx_on") = +[](Wave& wave, const Instruction& instruction) {
+    wave.mode |= mode::indexes_registers;
+    set_index(wave, wave.uniform<u32>(instruction.operands[0]));
+    set_indexed_operands(wave, instruction.immediate >> 8);
+  };
+  op("s_set_gpr_idx_idx") = +[](Wave& wave, const Instruction& instruction) {
+    set_index(wave, wave.uniform<u32>(instruction.operands[0]));
+  };
+  op("s_set_gpr_idx_mode") = +[](Wave& wave, const Instruction& instruction) {
+    set_indexed_operands(wave, instruction.immediate);
+  };
+  op("s_set_gpr_idx_off") =
+      +[](Wave& wave, const Instruction&) { wave.mode &= ~mode::indexes_registers; };
+}
+
+FractionalTime read_clock(Wave& wave) {
+  wave.waited += nap_cycles * wave.cycle;
+  return wave.born + wave.age();
+}
+
+void add_waits(Opcodes& op) {
+  // Accesses take effect at once, so all that is left of a wait is its cost.
+  op("s_waitcnt") = +[](Wave& wave, const Instruction&) { wave.memory->wait_for_loads(wave); };
+  op("s_barrier") = +[](Wave& wave, const Instruction&) { wave.state = Wave::State::at_barrier; };
+  op("s_sleep") = +[](Wave& wave, const Instruction& instruction) {
+    wave.waited += (instruction.operands[0].as_32_bits & 127) * nap_cycles * wave.cycle;
+    wave.state = Wave::State::polling;
+  };
+  op("s_memtime") = +[](Wave& wave, const Instruction& instruction) {
+    wave.set_scalar(instruction.operands[0], static_cast<u64>(read_clock(wave) / wave.cycle));
+  };
+  op("s_memrealtime") = +[](Wave& wave, const Instruction& instruction) {
+    wave.set_scalar(instruction.operands[0], static_cast<u64>(read_clock(wave).count()));
+  };
+  for (const char* fence : {"wbinvl1", "wbinvl1_vol", "wbl2", "invl2", "inv"}) {
+    op("buffer_", fence) = +[](Wave& wave, const Instruction&) { wave.memory->note_ordering(); };
+  }
+  for (const char* idle : {"s_nop", "v_nop", "ds_nop", "v_clrexcp", "s_wakeup", "s_setprio",
+                           "s_icache_inv", "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb",
+                           "s_dcache_wb_vol", "s_incperflevel", "s_decperflevel", "s_ttracedata"}) {
+    op(idle) = +[](Wave&, const Instruction&) {};
+  }
+}
+
+void send_message(Wave& wave, const Instruction& instruction) {
+  constexpr u16 interrupt = 1;
+  if (instruction.immediate != interrupt) {
+    throw DeviceError::unsupported(fmt::format("`s_sendmsg {}`", instruction.immediate));
+  }
+  wave.memory->interrupt(wave.scalars[m0_register]);
+}
+
+void trap(Wave& /*wave*/, const Instruction& instruction) {
+  constexpr u32 for_a_debugger = 3;
+  if (instruction.operands[0].as_32_bits == for_a_debugger) return;
+  throw DeviceError::fault("the kernel trapped, as after abort() or a failed assert");
+}
+
+}  // namespace
+
+void add_control_opcodes(Opcodes& op) {
+  add_branches(op);
+  add_modes(op);
+  add_waits(op);
+  op("s_sendmsg") = send_message;
+  op("s_trap") = trap;
+  op("s_endpgm") = +[](Wave& wave, const Instruction&) { wave.state = Wave::State::ended; };
+}
+
+}  // namespace copysim::model::gfx9

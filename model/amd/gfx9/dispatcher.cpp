@@ -1,0 +1,144 @@
+#include "model/amd/gfx9/dispatcher.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "model/amd/gfx9/addressing.h"
+#include "model/device_error.h"
+
+namespace copysim::model::gfx9 {
+
+Dispatcher::Dispatcher(Context& context, Program& program, WaveMemory& memory, const Launch& launch)
+    : m_context(context),
+      m_program(program),
+      m_memory(memory),
+      m_packet(launch.packet),
+      m_lds_size(m_packet.group_bytes),
+      m_private_size(std::max(m_packet.private_bytes, program.descriptor().private_bytes)) {
+  const u64 items = u64{m_packet.workgroup[0]} * m_packet.workgroup[1] * m_packet.workgroup[2];
+  if (items == 0 || items > largest_workgroup) {
+    throw DeviceError::fault(fmt::format("a workgroup of {} items is not from 1 to {}",
+                                         fmt::join(m_packet.workgroup, " x "), largest_workgroup));
+  }
+  const auto check = [](std::string_view memory_name, Bytes size, Bytes most) {
+    if (size <= most) return;
+    throw DeviceError::fault(fmt::format("it asks for {} bytes of {}, and there are at most {}",
+                                         size.count(), memory_name, most.count()));
+  };
+  check("LDS", m_lds_size, lds_size);
+  check("private memory", m_private_size, Scratch::largest);
+
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    m_group_counts[axis] = divide_up(m_packet.grid[axis], m_packet.workgroup[axis]);
+    if (__builtin_mul_overflow(m_groups, m_group_counts[axis], &m_groups)) m_groups = ~u64{0};
+  }
+  const machine::Gpu& hardware = context.machine.gpu;
+  m_waves_per_group = divide_up(items, wave_size);
+  u64 per_unit = simds_per_compute_unit *
+                 std::min(waves_per_simd(hardware.target), program.waves_that_fit()) /
+                 m_waves_per_group;
+  if (m_lds_size > Bytes{}) {
+    per_unit = std::min(per_unit, lds_size.count() / align_up(m_lds_size.count(), Lds::granule));
+  }
+  m_resident_groups = std::min(m_groups, std::max<u64>(per_unit, 1) * hardware.compute_units);
+  if (m_groups == 0) return;
+
+  m_entry = &program.at(program.entry());
+  prepare_user_registers(launch);
+}
+
+void Dispatcher::prepare_user_registers(const Launch& launch) {
+  using enum KernelDescriptor::Input;
+  const KernelDescriptor& descriptor = m_program.descriptor();
+  u32* next = m_first_scalars.data();
+  const auto give = [&](KernelDescriptor::Input input, auto value) {
+    if (!descriptor.wants(input)) return;
+    std::memcpy(next, &value, sizeof value);
+    next += sizeof value / sizeof(u32);
+  };
+  // Each wave has a scratch memory of its own, so all bases and offsets into that are zero.
+  give(private_buffer, BufferResource::for_scratch());
+  give(dispatch_pointer, launch.packet_address);
+  give(queue_pointer, launch.queue_address);
+  give(argument_pointer, m_packet.arguments);
+  give(dispatch_id, launch.packet_index);
+  give(flat_scratch, Address{0});
+  give(private_size, static_cast<u32>(m_private_size.count()));
+
+  const u32 words = descriptor.preloaded_words();
+  if (words == 0) return;
+  if (next - m_first_scalars.data() + words > descriptor.user_registers()) {
+    throw DeviceError::fault("its descriptor preloads more arguments than it has registers for");
+  }
+  const Address first = m_packet.arguments + descriptor.first_preloaded_word() * sizeof(u32);
+  const Bytes size{words * sizeof(u32)};
+  std::memcpy(next, m_memory.read_cached(first, size), size.count());
+}
+
+void Dispatcher::prepare_item_ids(const Triple& size) {
+  const u32 axes = std::min(m_program.descriptor().item_id_dimensions(), 3U);
+  const bool packed = is_cdna2_or_later(m_context.machine.gpu.target);
+  m_size = size;
+  m_id_registers = packed ? 1 : axes;
+  m_item_ids.assign(m_waves_per_group * m_id_registers, {});
+  for (u32 item = 0; item < size[0] * size[1] * size[2]; ++item) {
+    const Triple id{item % size[0], item / size[0] % size[1], item / size[0] / size[1]};
+    Row* const rows = &m_item_ids[item / wave_size * m_id_registers];
+    for (u32 axis = 0; axis < axes; ++axis) {
+      rows[packed ? 0 : axis][item % wave_size] |= id[axis] << (packed ? 10 * axis : 0);
+    }
+  }
+}
+
+void Dispatcher::start_next(Workgroup& group) {
+  const KernelDescriptor& descriptor = m_program.descriptor();
+  Triple size{};
+  u32* group_id = &m_first_scalars[descriptor.user_registers()];
+  for (u32 axis = 0; axis < 3; ++axis) {
+    const u32 full = m_packet.workgroup[axis];
+    size[axis] = std::min(full, m_packet.grid[axis] - m_next[axis] * full);
+    if (descriptor.wants_workgroup_id(axis)) *group_id++ = m_next[axis];
+  }
+  if (size != m_size) prepare_item_ids(size);
+
+  const u32 items = size[0] * size[1] * size[2];
+  group.alive = divide_up(items, wave_size);
+  group.waves.resize(group.alive);
+  group.lds.resize(m_lds_size);
+  const FractionalTime now = m_context.clock.now();
+  const u32 unit = m_started % m_context.machine.gpu.compute_units;
+  for (u32 index = 0; index < group.alive; ++index) {
+    Wave& wave = group.waves[index];
+    start_wave(wave, index, items);
+    wave.lds = &group.lds;
+    wave.born = now;
+    // From the low end: the slot, the SIMD, the compute unit and the shader engine.
+    wave.hardware_id = index / 4 | index % 4 << 4 | unit % 16 << 8 | unit / 16 << 13;
+  }
+
+  ++m_started;
+  for (u32 axis = 0; axis < 3 && ++m_next[axis] == m_group_counts[axis]; ++axis) m_next[axis] = 0;
+}
+
+void Dispatcher::start_wave(Wave& wave, u32 index, u32 items) {
+  if (wave.memory == nullptr) {
+    wave.memory = &m_memory;
+    wave.cycle = cycle_time(m_context.machine.gpu);
+    wave.scratch.set_limit(m_private_size);
+  }
+  wave.resize(m_program.vector_count());
+  wave.state = Wave::State::running;
+  wave.mode = m_program.descriptor().mode();
+  wave.resume_at = m_entry;
+  wave.cycles = 0;
+  wave.waited = {};
+  wave.load_in_flight = {};
+  std::ranges::copy(m_first_scalars, wave.scalars.begin());
+  std::copy_n(&m_item_ids[index * m_id_registers], m_id_registers, wave.vectors.begin());
+  const u32 lanes = std::min(wave_size, items - index * wave_size);
+  wave.set_pair(exec_register, all_lanes >> (wave_size - lanes));
+}
+
+}  // namespace copysim::model::gfx9

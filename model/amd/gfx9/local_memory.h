@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "model/amd/gfx9/integers.h"
+#include "traces/events.h"
+
+/// Memory that only a kernel sees. It never reaches the fabric. As on hardware, it starts with
+/// whatever was left there, and reading past its end gives zeros. Writing there is a fault.
+namespace copysim::model::gfx9 {
+
+/// Stands in for what is out of range. Throws DeviceError for a write.
+std::byte* beyond_the_end(const char* memory, u32 address, u32 size, u32 limit,
+                          traces::Access access);
+
+/// A workgroup's local data share.
+class Lds {
+ public:
+  static constexpr Bytes granule = 512_B;
+
+  void resize(Bytes size) { m_bytes.resize(align_up(size.count(), granule)); }
+
+  [[nodiscard]] bool contains(u32 address, u32 size) const {
+    return u64{address} + size <= m_bytes.size();
+  }
+
+  std::byte* at(u32 address, u32 size, traces::Access access) {
+    return contains(address, size) ? &m_bytes[address]
+                                   : beyond_the_end("LDS", address, size, m_bytes.size(), access);
+  }
+
+ private:
+  std::vector<std::byte> m_bytes;
+};
+
+/// The private memory of a wave's lanes. It grows with use, because a kernel that makes indirect
+/// calls asks for far more than it needs.
+class Scratch {
+ public:
+  static constexpr Bytes granule = 16_B;
+  static constexpr Bytes largest = 128_KiB;
+
+  void set_limit(Bytes size) { m_limit = align_up(size.count(), granule); }
+
+  /// Must come before `at`, and invalidates what that has given.
+  void reach(u32 address, u32 size) {
+    const u64 end = u64{address} + size;
+    if (end > m_stride && end <= m_limit) grow(end);
+  }
+
+  std::byte* at(u32 lane, u32 address, u32 size, traces::Access access) {
+    return u64{address} + size <= m_limit
+               ? &m_bytes[std::size_t{lane} * m_stride + address]
+               : beyond_the_end("private memory", address, size, m_limit, access);
+  }
+
+ private:
+  void grow(u32 size);
+
+  u32 m_limit = 0;
+  u32 m_stride = 0;
+  std::vector<std::byte> m_bytes;
+};
+
+}  // namespace copysim::model::gfx9

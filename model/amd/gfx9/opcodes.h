@@ -1,0 +1,118 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "model/amd/gfx9/instruction.h"
+
+namespace copysim::model::gfx9 {
+
+/// The host's vector instructions that lane loops use. The choice never changes a result.
+enum class Simd : u8 { baseline, avx2 };
+
+/// The best that this CPU has, unless the environment asks for the baseline.
+Simd host_simd();
+
+/// How a lane function reads or writes a register.
+enum class Type : u8 { none, b16, b32, b64, s64, f32, f64 };
+
+constexpr bool is_wide(Type type) {
+  return type == Type::b64 || type == Type::s64 || type == Type::f64;
+}
+constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
+
+/// The operands of a lane loop. The high words of 64-bit values follow their row.
+struct Rows {
+  std::array<const u32*, 3> sources;
+  u32* result;
+  u64 mask;
+};
+
+/// Computes every lane, and returns the mask that the instruction sets, if it sets one.
+using LaneLoop = u64 (*)(const Rows&);
+
+/// What a vector instruction computes.
+struct LaneFunction {
+  /// How the function's types map to the instruction's operands.
+  enum class Form : u8 {
+    direct,
+    half,    ///< Each double stands for a half.
+    mixed,   ///< The instruction says which float sources are halves.
+    packed,  ///< Applied to each half of a register, or to each register of a pair.
+    dot,     ///< The first two sources are pairs of 16-bit values.
+  };
+
+  LaneLoop loop = nullptr;
+  LaneLoop avx2_loop = nullptr;
+  LaneLoop saturating_loop = nullptr;
+  std::array<Type, 3> sources{};
+  u8 source_count = 0;
+  Type result{};
+  Form form = Form::direct;
+  Field result_field;
+  bool reads_mask = false;
+  bool sets_mask = false;
+  bool inverts_mask = false;
+  bool sets_exec = false;
+  bool only_moves = false;
+  u32 mode_bits = 0;  ///< Those of the wave's mode that bear on it.
+
+  [[nodiscard]] bool is_paired() const { return form == Form::packed || form == Form::dot; }
+};
+
+struct Places;
+struct Request;
+using Locate = void (*)(Wave&, const Instruction&, const Request&, Places&);
+/// An atomic's new value, from the old one and the instruction's data.
+using Combine = u64 (*)(u64 old, u64 data, u64 second_data);
+
+/// What a memory instruction moves, and how it finds the place.
+struct MemoryFunction {
+  Locate locate = nullptr;
+  Combine combine = nullptr;
+  u8 size = 0;  ///< In bytes, for each lane.
+  Field field;  ///< Of the register, for less than a word.
+  u16 offset_unit = 1;
+  /// For an atomic that has one mnemonic whether or not it returns the old value.
+  bool may_return = false;
+  /// The slots of the operands, in the order of the assembly.
+  std::array<u8, 4> slots{};
+};
+
+struct Opcode {
+  Execute execute = nullptr;
+  Execute avx2_execute = nullptr;  ///< If there is a second copy.
+  LaneFunction lanes;
+  MemoryFunction memory;
+
+  Opcode() = default;
+  Opcode(Execute function) : execute(function) {}
+};
+
+/// The instruction set, by mnemonic without the suffix that names the encoding.
+class Opcodes {
+ public:
+  static const Opcodes& all();
+
+  /// Null if the interpreter lacks it.
+  [[nodiscard]] const Opcode* find(std::string_view mnemonic) const;
+
+  /// The entry to fill for the mnemonic that these parts make.
+  Opcode& operator()(std::string_view first, std::string_view second = {},
+                     std::string_view third = {}, std::string_view fourth = {});
+
+ private:
+  std::unordered_map<std::string, Opcode> m_by_mnemonic;
+};
+
+void add_scalar_opcodes(Opcodes& op);
+void add_control_opcodes(Opcodes& op);
+void add_integer_opcodes(Opcodes& op);
+void add_float_opcodes(Opcodes& op);
+void add_conversion_opcodes(Opcodes& op);
+void add_comparison_opcodes(Opcodes& op);
+void add_cross_lane_opcodes(Opcodes& op);
+void add_memory_opcodes(Opcodes& op);
+
+}  // namespace copysim::model::gfx9
