@@ -4,6 +4,7 @@ find_package(simdjson REQUIRED)
 copysim_component(copysim_traces STATIC
   json_text.cpp
   mapped_log.cpp
+  qpu_totals.cpp
   recorder.cpp
   summary.cpp
   summary_json.cpp

@@ -71,6 +71,17 @@ void SummaryBuilder::add_record(const Call& call) {
   }
 }
 
+void SummaryBuilder::add_record(const QpuProfile& profile) {
+  m_summary.qpu_kernels[std::string{profile.kernel}].add(profile);
+  if (profile.shapes.empty()) return;
+  Totals& totals = m_summary.transfers[{Direction::d2d, Engine::vpm_dma}];
+  totals.busy += profile.dma_busy;
+  for (const QpuUse& qpu : profile.qpus) {
+    totals.count += qpu.dmas;
+    totals.bytes += qpu.moved;
+  }
+}
+
 void SummaryBuilder::add_record(const Finding& finding) {
   m_summary.findings.push_back({finding.kind, std::string{finding.message}});
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "traces/events.h"
+#include "traces/qpu_totals.h"
 
 namespace copysim::traces {
 
@@ -34,6 +35,7 @@ struct Summary {
   std::map<std::pair<Direction, Engine>, Totals> transfers;
   Totals kernels;  ///< Those that compute. A kernel that only moves data is a transfer.
   Totals pinning;  ///< Locks of pageable memory. `host` includes the unlocks.
+  std::map<std::string, QpuTotals> qpu_kernels;  ///< By name.
   std::vector<Finding> findings;
 
   /// Whether there is a finding other than advice.
@@ -51,6 +53,7 @@ class SummaryBuilder {
   void add_record(const Process& process);
   void add_record(const Operation& operation);
   void add_record(const Call& call);
+  void add_record(const QpuProfile& profile);
   void add_record(const Finding& finding);
   void add_record(const Unrepeatable& notice);
   void add_record(const auto& /*other*/) {}

@@ -88,6 +88,12 @@ void TimelineWriter::add_record(const Operation& operation) {
   }
 }
 
+void TimelineWriter::add_record(const VpmDma& dma) {
+  const std::string_view engine = dma.access == Access::read ? "gpu0.vpm_load" : "gpu0.vpm_store";
+  slice(free_lane(engine, dma.start, dma.end), "copy", fmt::format("QPU {}", dma.qpu), dma.start,
+        dma.end, fmt::format(R"("rows":{},"row_bytes":{})", dma.rows, dma.row_bytes.count()));
+}
+
 void TimelineWriter::add_record(const Finding& finding) {
   emit(0,
        fmt::format(R"("ph":"i","s":"p","name":"{}","ts":{},"args":{{"message":{}}})",

@@ -30,6 +30,7 @@ class TimelineWriter {
   void add_record(const Call& call);
   void add_record(const Wait& wait);
   void add_record(const Operation& operation);
+  void add_record(const VpmDma& dma);
   void add_record(const Finding& finding);
   void add_record(const auto& /*other*/) {}
 

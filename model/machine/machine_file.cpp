@@ -29,6 +29,24 @@ std::optional<std::string_view> preset_text(std::string_view name) {
   return std::nullopt;
 }
 
+/// The preset that gives every key of its family.
+std::string_view root_preset(Family family) {
+  return family == Family::videocore ? "rpi3" : default_preset;
+}
+
+/// What holds for a whole family, and so has no key.
+Machine blank_machine(Family family) {
+  Machine machine{.family = family};
+  if (family == Family::videocore) {
+    machine.gpu.count = machine.host.sockets = 1;
+    machine.gpu.large_bar = true;
+    // The ARM's own side of a copy to or from a buffer is never the slower one.
+    machine.host.uncached_copy = machine.host.memory.peak = {1e6};
+    machine.host.memory.efficiency = 1;
+  }
+  return machine;
+}
+
 Setting find_setting(Machine& machine, std::string_view key) {
   const std::string_view section = key.substr(0, key.find('.'));
   std::vector<std::string> neighbours;
@@ -39,7 +57,7 @@ Setting find_setting(Machine& machine, std::string_view key) {
   throw InputError(
       neighbours.empty()
           ? fmt::format("unknown key '{}'; `copysim machines {}` lists the keys", key,
-                        default_preset)
+                        root_preset(machine.family))
           : fmt::format("unknown key '{}'; that section has {}", key, fmt::join(neighbours, ", ")));
 }
 
@@ -92,6 +110,10 @@ void apply_top_level(Machine& machine, std::string_view key, const toml::node& n
     if (node.value_exact<std::int64_t>() != file_format) {
       throw InputError(fmt::format("format must be {}, not {}", file_format, to_text(node)));
     }
+  } else if (key == "family") {
+    if (enum_from_toml<Family>(std::string{key}, node) != machine.family) {
+      throw InputError(fmt::format("family must be its base's, {}", name_of(machine.family)));
+    }
   } else if (key != "base") {
     apply(machine, std::string{key}, node);
   }
@@ -104,7 +126,7 @@ void mark_as_borrowed(Machine& base) {
   }
 }
 
-/// What a file leaves out comes from its base, which is the default preset unless it names another.
+/// What a file leaves out comes from its base: its family's root preset, unless it names another.
 Machine from_table(const toml::table& table, std::string_view origin, std::string name) {
   const auto located = [&](const toml::node& node, auto&& action) {
     try {
@@ -114,12 +136,16 @@ Machine from_table(const toml::table& table, std::string_view origin, std::strin
     }
   };
 
-  Machine machine;
+  Family family = Family::amd;
+  if (const toml::node* node = table.get("family")) {
+    located(*node, [&] { family = enum_from_toml<Family>("family", *node); });
+  }
+  Machine machine = blank_machine(family);
   if (const toml::node* base = table.get("base")) {
     located(*base, [&] { machine = load_preset(text_of(*base, "base")); });
     if (preset_text(origin)) mark_as_borrowed(machine);
-  } else if (origin != default_preset) {
-    machine = load_preset(default_preset);
+  } else if (origin != root_preset(family)) {
+    machine = load_preset(root_preset(family));
   }
   machine.name = std::move(name);
   machine.description.clear();
@@ -198,6 +224,9 @@ Machine load_machine(std::string_view preset_or_file, std::span<const std::strin
 std::string to_toml(Machine machine) {
   std::string text = fmt::format("format = {}\nname = {}\ndescription = {}\n", file_format,
                                  toml_string(machine.name), toml_string(machine.description));
+  if (machine.family != Family::amd) {
+    text += fmt::format("family = \"{}\"\n", name_of(machine.family));
+  }
   std::string section;
   for (const Setting& setting : settings_of(machine)) {
     const std::size_t dot = setting.key.find('.');

@@ -55,7 +55,7 @@ Topology::Topology(const Machine& machine) : m_machine(machine) {
     m_names.push_back(fmt::format("gpu{}", index));
   }
 
-  join_gpus_to_hosts();
+  if (machine.family == Family::amd) join_gpus_to_hosts();  // A VideoCore is on the CPU's die.
   join_sockets();
   const Xgmi& xgmi = machine.xgmi;
   for (const XgmiBundle& bundle : xgmi.links) {
