@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "cli/output_file.h"
 #include "common/run_environment.h"
@@ -32,9 +33,18 @@ std::vector<fs::path> process_traces(const fs::path& directory) {
 /// What follows the last newline is padding, and perhaps a record that a crash cut short.
 void append_whole_lines(const fs::path& file, std::ostream& out) {
   std::ifstream in(file);
-  for (std::string line; std::getline(in, line) && !in.eof();) {
-    if (line.find('\0') != std::string::npos) return;
-    out << line << '\n';
+  std::string block(1 << 18, '\0');
+  std::string unfinished;
+  for (bool more = true; more;) {
+    in.read(block.data(), std::ssize(block));
+    std::string_view text(block.data(), in.gcount());
+    text = text.substr(0, text.find('\0'));
+    more = text.size() == block.size();
+    if (const std::size_t last = text.rfind('\n'); last != std::string_view::npos) {
+      out << std::exchange(unfinished, {}) << text.substr(0, last + 1);
+      text.remove_prefix(last + 1);
+    }
+    unfinished += text;
   }
 }
 

@@ -5,53 +5,57 @@
 #include <algorithm>
 #include <utility>
 
-#include "traces/json_text.h"
-
 namespace copysim::traces {
 namespace {
 
 /// Threads take their ids as track numbers, and hardware follows them.
 constexpr std::uint64_t first_hardware_track = 1'000'000;
 
-std::string microseconds(Time time) {
-  return fmt::format("{}.{:03}", time.count() / 1000, time.count() % 1000);
+constexpr std::size_t bytes_between_writes = 1 << 16;
+
+void add_microseconds(JsonBuffer& json, std::string_view key, Time time) {
+  // Three decimals, with their leading zeros.
+  const auto fraction = time.count() % 1000;
+  json.add(",\"", key, "\":", time.count() / 1000, ".", fraction < 100 ? "0" : "",
+           fraction < 10 ? "0" : "", fraction);
 }
 
 std::string title(const Operation& operation) {
   if (operation.direction) {
-    return fmt::format("{} {}", name_of(operation.work), name_of(*operation.direction));
+    return std::string{name_of(operation.work)}.append(" ").append(name_of(*operation.direction));
   }
   const bool named = operation.kernel && !operation.kernel->name.empty();
   return std::string{named ? operation.kernel->name : name_of(operation.work)};
 }
 
-std::string arguments_of(const Operation& operation) {
-  std::string text =
-      fmt::format(R"("id":{},"call":{},"queued_ns":{})", number(operation.id),
-                  number(operation.call), (operation.start - operation.submitted).count());
-  if (operation.direction) text += fmt::format(R"(,"copy_bytes":{})", operation.bytes.count());
-  if (operation.engine) text += fmt::format(R"(,"engine":"{}")", name_of(*operation.engine));
-  if (operation.kernel) text += R"(,"kernel":)" + json_string(operation.kernel->name);
-  return text;
+void add_arguments(JsonBuffer& json, const Operation& operation) {
+  json.add(R"("id":)", number(operation.id), R"(,"call":)", number(operation.call),
+           R"(,"queued_ns":)", (operation.start - operation.submitted).count());
+  if (operation.direction) json.add(R"(,"copy_bytes":)", operation.bytes.count());
+  if (operation.engine) json.add(R"(,"engine":)", Quoted{name_of(*operation.engine)});
+  if (operation.kernel) json.add(R"(,"kernel":)", Quoted{operation.kernel->name});
 }
 
 }  // namespace
 
 TimelineWriter::TimelineWriter(std::ostream& out) : m_out(out) {
-  m_out << R"({"displayTimeUnit":"ns","traceEvents":[)";
+  m_json.add(R"({"displayTimeUnit":"ns","traceEvents":[)");
 }
 
 void TimelineWriter::add(const Event& event) {
   std::visit([this](const auto& record) { add_record(record); }, event);
+  if (m_json.text().size() < bytes_between_writes) return;
+  m_out << m_json.text();
+  m_json.clear();
 }
 
-void TimelineWriter::finish() { m_out << "\n]}\n"; }
+void TimelineWriter::finish() { m_out << m_json.text() << "\n]}\n"; }
 
 void TimelineWriter::add_record(const Process& process) {
   ++m_process;
   m_lanes.clear();
-  emit(0, fmt::format(R"("ph":"M","name":"process_name","args":{{"name":{}}})",
-                      json_string(process.program)));
+  open_event(0, "M");
+  m_json.add(R"(,"name":"process_name","args":{"name":)", Quoted{process.program}, "}}");
 }
 
 void TimelineWriter::add_record(const Thread& thread) {
@@ -59,22 +63,26 @@ void TimelineWriter::add_record(const Thread& thread) {
 }
 
 void TimelineWriter::add_record(const Call& call) {
-  std::string arguments = fmt::format(R"("id":{})", number(call.id));
-  if (call.bytes) arguments += fmt::format(R"(,"bytes":{})", call.bytes->count());
-  if (call.error) arguments += fmt::format(R"(,"error":{})", *call.error);
-  slice(number(call.thread), "call", call.name, call.start, call.end, arguments);
+  m_arguments.clear();
+  m_arguments.add(R"("id":)", number(call.id));
+  if (call.bytes) m_arguments.add(R"(,"bytes":)", call.bytes->count());
+  if (call.error) m_arguments.add(R"(,"error":)", *call.error);
+  slice(number(call.thread), "call", call.name, call.start, call.end, m_arguments.text());
 }
 
 void TimelineWriter::add_record(const Wait& wait) {
-  slice(number(wait.thread), "wait", wait.name, wait.start, wait.end,
-        fmt::format(R"("signal":{},"satisfied":{})", number(wait.signal), wait.satisfied));
+  m_arguments.clear();
+  m_arguments.add(R"("signal":)", number(wait.signal), R"(,"satisfied":)",
+                  wait.satisfied ? "true" : "false");
+  slice(number(wait.thread), "wait", wait.name, wait.start, wait.end, m_arguments.text());
 }
 
 void TimelineWriter::add_record(const Operation& operation) {
   const std::string name = title(operation);
-  const std::string arguments = arguments_of(operation);
+  m_arguments.clear();
+  add_arguments(m_arguments, operation);
   const auto draw_on = [&](std::uint64_t track, std::string_view category) {
-    slice(track, category, name, operation.start, operation.end, arguments);
+    slice(track, category, name, operation.start, operation.end, m_arguments.text());
   };
 
   const bool by_the_thread_itself = operation.engine == Engine::cpu && operation.unit.empty();
@@ -95,9 +103,10 @@ void TimelineWriter::add_record(const VpmDma& dma) {
 }
 
 void TimelineWriter::add_record(const Finding& finding) {
-  emit(0,
-       fmt::format(R"("ph":"i","s":"p","name":"{}","ts":{},"args":{{"message":{}}})",
-                   name_of(finding.kind), microseconds(finding.at), json_string(finding.message)));
+  open_event(0, "i");
+  m_json.add(R"(,"s":"p","name":)", Quoted{name_of(finding.kind)});
+  add_microseconds(m_json, "ts", finding.at);
+  m_json.add(R"(,"args":{"message":)", Quoted{finding.message}, "}}");
 }
 
 std::uint64_t TimelineWriter::free_lane(std::string_view name, Time start, Time end) {
@@ -113,31 +122,35 @@ std::uint64_t TimelineWriter::free_lane(std::string_view name, Time start, Time 
 }
 
 void TimelineWriter::name_track(std::uint64_t track, std::string_view name) {
-  emit(track,
-       fmt::format(R"("ph":"M","name":"thread_name","args":{{"name":{}}})", json_string(name)));
+  open_event(track, "M");
+  m_json.add(R"(,"name":"thread_name","args":{"name":)", Quoted{name}, "}}");
 }
 
 void TimelineWriter::slice(std::uint64_t track, std::string_view category, std::string_view name,
                            Time start, Time end, std::string_view arguments) {
-  emit(track,
-       fmt::format(R"("ph":"X","cat":"{}","name":{},"ts":{},"dur":{},"args":{{{}}})", category,
-                   json_string(name), microseconds(start), microseconds(end - start), arguments));
+  open_event(track, "X");
+  m_json.add(R"(,"cat":)", Quoted{category}, R"(,"name":)", Quoted{name});
+  add_microseconds(m_json, "ts", start);
+  add_microseconds(m_json, "dur", end - start);
+  m_json.add(R"(,"args":{)", arguments, "}}");
 }
 
 void TimelineWriter::arrow(const Operation& operation, std::uint64_t track) {
-  const auto point = [this](std::string_view phase, Time at) {
-    return fmt::format(R"("ph":"{}","bp":"e","cat":"submit","name":"submit","id":{},"ts":{})",
-                       phase, m_arrows, microseconds(at));
+  const auto point = [this](std::uint64_t on, std::string_view phase, Time at) {
+    open_event(on, phase);
+    m_json.add(R"(,"bp":"e","cat":"submit","name":"submit","id":)", m_arrows);
+    add_microseconds(m_json, "ts", at);
+    m_json.add("}");
   };
   ++m_arrows;
   // A point binds to the slice round it, so it must not sit on the edge that two slices share.
-  emit(number(operation.thread), point("s", (operation.called + operation.submitted) / 2));
-  emit(track, point("f", std::min(operation.start + Time{1}, operation.end)));
+  point(number(operation.thread), "s", (operation.called + operation.submitted) / 2);
+  point(track, "f", std::min(operation.start + Time{1}, operation.end));
 }
 
-void TimelineWriter::emit(std::uint64_t track, std::string_view fields) {
-  m_out << std::exchange(m_separator, ",\n")
-        << fmt::format(R"({{"pid":{},"tid":{},{}}})", m_process, track, fields);
+void TimelineWriter::open_event(std::uint64_t track, std::string_view phase) {
+  m_json.add(std::exchange(m_separator, ",\n"), R"({"pid":)", m_process, R"(,"tid":)", track,
+             R"(,"ph":)", Quoted{phase});
 }
 
 }  // namespace copysim::traces

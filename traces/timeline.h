@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "traces/events.h"
+#include "traces/json_buffer.h"
 
 namespace copysim::traces {
 
@@ -39,10 +40,13 @@ class TimelineWriter {
   void slice(std::uint64_t track, std::string_view category, std::string_view name, Time start,
              Time end, std::string_view arguments);
   void arrow(const Operation& operation, std::uint64_t track);
-  void emit(std::uint64_t track, std::string_view fields);
+  /// The caller adds the other members, and the closing brace.
+  void open_event(std::uint64_t track, std::string_view phase);
 
   std::ostream& m_out;
-  const char* m_separator = "\n";
+  JsonBuffer m_json;
+  JsonBuffer m_arguments;
+  std::string_view m_separator = "\n";
   std::uint64_t m_process = 0;
   std::uint64_t m_hardware_tracks = 0;
   std::uint64_t m_arrows = 0;

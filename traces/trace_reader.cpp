@@ -39,9 +39,14 @@ void get(Json json, T& value) {
     value = Time{json.get_int64().value()};
   } else {
     const simdjson::dom::object object = json.get_object().value();
-    T::fields(value, [&](std::string_view key, auto& field) {
-      if (Json found; object[key].get(found) == simdjson::SUCCESS) get(found, field);
-    });
+    // Members come in the fields' order unless someone has rewritten them, so one pass will do.
+    for (auto member = object.begin(); member != object.end();) {
+      const auto first = member;
+      T::fields(value, [&](std::string_view key, auto& field) {
+        if (member != object.end() && member.key_equals(key)) get((member++).value(), field);
+      });
+      if (member == first) ++member;
+    }
   }
 }
 
@@ -61,10 +66,11 @@ std::optional<Event> parse_event(std::string_view type, Json json) {
   if constexpr (Index == std::variant_size_v<Event>) {
     return std::nullopt;
   } else {
-    std::variant_alternative_t<Index, Event> record;
-    if (type != record.type) return parse_event<Index + 1>(type, json);
-    get(json, record);
-    return record;
+    using Record = std::variant_alternative_t<Index, Event>;
+    if (type != Record::type) return parse_event<Index + 1>(type, json);
+    std::optional<Event> event(std::in_place, std::in_place_type<Record>);
+    get(json, std::get<Record>(*event));
+    return event;
   }
 }
 

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <array>
-#include <charconv>
 #include <concepts>
-#include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "traces/events.h"
-#include "traces/json_text.h"
+#include "traces/json_buffer.h"
 
 namespace copysim::traces {
 
@@ -17,10 +15,11 @@ class LineWriter {
   /// The view lasts until the next call.
   template <class Record>
   std::string_view line(const Record& record) {
-    m_text.assign(R"({"type":")").append(Record::type).append(R"(",)");
+    m_json.clear();
+    m_json.add(R"({"type":")", Record::type, R"(",)");
     put_fields(record);
-    m_text += '\n';
-    return m_text;
+    m_json.add("\n");
+    return m_json.text();
   }
 
  private:
@@ -38,25 +37,24 @@ class LineWriter {
   }
 
   template <class Record>
-  void put_fields(const Record& record) {
+  [[gnu::flatten]] void put_fields(const Record& record) {
     Record::fields(record, [this](std::string_view key, const auto& value) {
       if (holds_nothing(value)) return;
-      m_text.append(1, '"').append(key).append(R"(":)");
+      m_json.add("\"", key, "\":");
       put(value);
-      m_text += ',';
+      m_json.add(",");
     });
-    m_text.back() = '}';
+    m_json.replace_last('}');
   }
 
   template <class T>
   void put(const T& value) {
     if constexpr (std::same_as<T, bool>) {
-      m_text += value ? "true" : "false";
+      m_json.add(value ? "true" : "false");
     } else if constexpr (std::is_arithmetic_v<T>) {
-      std::array<char, 32> digits{};
-      m_text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+      m_json.add(value);
     } else if constexpr (std::same_as<T, std::string_view>) {
-      append_json_string(m_text, value);
+      m_json.add(Quoted{value});
     } else if constexpr (NamedEnum<T>) {
       put(name_of(value));
     } else if constexpr (std::is_enum_v<T>) {
@@ -64,7 +62,7 @@ class LineWriter {
     } else if constexpr (std::same_as<T, Time> || std::same_as<T, Bytes>) {
       put(value.count());
     } else {
-      m_text += '{';
+      m_json.add("{");
       put_fields(value);
     }
   }
@@ -76,15 +74,15 @@ class LineWriter {
 
   template <class T>
   void put(const std::vector<T>& values) {
-    m_text += '[';
+    m_json.add("[");
     for (const T& value : values) {
       put(value);
-      m_text += ',';
+      m_json.add(",");
     }
-    m_text.back() = ']';
+    m_json.replace_last(']');
   }
 
-  std::string m_text;
+  JsonBuffer m_json;
 };
 
 }  // namespace copysim::traces
