@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <map>
 #include <sstream>
 
@@ -52,6 +53,37 @@ TEST_P(Hip, UpstreamsTwoGpuTestRepeatsUnderLoad) {
 
 TEST_P(Hip, ThreadsAndCallbacksRepeatUnderLoad) {
   expect_repeats_under_load({program("streams")}, {}, 3);
+}
+
+TEST_P(Hip, CompileCacheChangesNothingInTheTrace) {
+  const ScratchFolder cache;
+  const auto trace_with = [](const std::string& setting) {
+    const SimulatedRun run({program("streams")}, {}, {setting});
+    EXPECT_EQ(run.status, 0) << run.err;
+    return read_file(run.result("trace.jsonl"));
+  };
+  const auto entries = [&] {
+    std::map<std::filesystem::path, std::filesystem::file_time_type> found;
+    for (const auto& entry : std::filesystem::directory_iterator(cache.path())) {
+      found[entry] = entry.last_write_time();
+    }
+    return found;
+  };
+  const std::string in_cache = "COPYSIM_CACHE_DIR=" + cache.path().string();
+
+  const std::string cold = trace_with(in_cache);
+  const auto written = entries();
+  ASSERT_FALSE(written.empty());
+  EXPECT_TRUE(trace_with(in_cache) == cold);
+  EXPECT_EQ(entries(), written) << "something was compiled again";
+
+  const std::filesystem::path damaged = written.begin()->first;
+  const std::string whole = read_file(damaged);
+  std::filesystem::resize_file(damaged, whole.size() / 2);
+  EXPECT_TRUE(trace_with(in_cache) == cold);
+  EXPECT_EQ(read_file(damaged).size(), whole.size());
+
+  EXPECT_TRUE(trace_with("COPYSIM_CACHE_DIR=" + (damaged / "not a folder").string()) == cold);
 }
 
 TEST_P(Hip, CopiesAndFillsAreRight) {
