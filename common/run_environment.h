@@ -17,6 +17,10 @@ inline constexpr const char* real_runtime = "COPYSIM_ROCR";
 inline constexpr const char* measured_host_time = "COPYSIM_MEASURED_HOST_TIME";
 /// Set when DMA engines are to leave their payloads where they are.
 inline constexpr const char* timing_only = "COPYSIM_TIMING_ONLY";
+/// Names the user's _async.h.
+inline constexpr const char* async_header = "COPYSIM_ASYNC_HEADER";
+/// Set when the trace is to have a record for each VPM DMA.
+inline constexpr const char* trace_dma = "COPYSIM_TRACE_DMA";
 
 inline constexpr const char* machine_file = "machine.toml";
 inline constexpr const char* process_trace_suffix = ".part";

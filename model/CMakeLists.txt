@@ -1,3 +1,4 @@
+find_package(Boost REQUIRED COMPONENTS context)
 pkg_check_modules(SYSTEMC REQUIRED IMPORTED_TARGET systemc)
 find_program(LLVM_CONFIG llvm-config-15 REQUIRED)
 foreach(query includedir libdir)
@@ -43,7 +44,9 @@ copysim_component(copysim_model STATIC
   fabric/fabric.cpp
   host/host_cpu.cpp
   platform.cpp
-  unit.cpp)
+  unit.cpp
+  vc4/qpus.cpp
+  vc4/v3d.cpp)
 # Debian builds SystemC as C++17, and the library checks that its users say the same.
 target_compile_definitions(copysim_model PRIVATE SC_CPLUSPLUS=201703L)
-target_link_libraries(copysim_model PUBLIC copysim_functional PRIVATE PkgConfig::SYSTEMC)
+target_link_libraries(copysim_model PUBLIC copysim_functional PRIVATE PkgConfig::SYSTEMC Boost::context)

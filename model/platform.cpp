@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <optional>
 
 #include "model/amd/packet_processor.h"
 #include "model/amd/sdma_engine.h"
 #include "model/host/host_cpu.h"
+#include "model/vc4/v3d.h"
 
 namespace copysim::model {
 namespace {
@@ -32,12 +34,17 @@ struct Gpu {
 
 struct Platform::Modules {
   explicit Modules(Context& context) : fabric("fabric", context), cpu("cpu0", context, fabric) {
+    if (context.machine.family == machine::Family::videocore) {
+      v3d.emplace("gpu0/qpus", context, fabric, context.topology.gpus().front());
+      return;
+    }
     for (const NodeId node : context.topology.gpus()) gpus.try_emplace(node, context, fabric, node);
   }
 
   Fabric fabric;
   HostCpu cpu;
   std::map<NodeId, Gpu> gpus;
+  std::optional<vc4::V3d> v3d;
 };
 
 Platform::Platform(machine::Machine description, traces::Recorder& trace)
@@ -78,6 +85,10 @@ void Platform::ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last
 
 void Platform::degrade_wire(std::size_t wire, double share) {
   m_modules->fabric.degrade(wire, share);
+}
+
+void Platform::start_qpus(vc4::Job&& job, traces::QpuProfile& profile, std::function<void()> done) {
+  m_modules->v3d.value().start(std::move(job), profile, std::move(done));
 }
 
 void Platform::start_cpu_copy(const CpuCopy& copy, traces::Operation& record,

@@ -9,6 +9,10 @@
 
 namespace copysim::model {
 
+namespace vc4 {
+struct Job;
+}
+
 /// A whole machine, behind the interface that hardware has: memory, rings, doorbells, interrupts.
 /// SystemC elaborates once, so a process can make only one, and should never destroy it.
 class Platform : public Context {
@@ -29,6 +33,9 @@ class Platform : public Context {
 
   /// From now on the wire carries only that share of its capacity.
   void degrade_wire(std::size_t wire, double share);
+
+  /// On a VideoCore, one job at a time. `profile` is filled in before `done` runs.
+  void start_qpus(vc4::Job&& job, traces::QpuProfile& profile, std::function<void()> done);
 
   /// Times a copy by the CPU and describes it in `record`. The caller moves the bytes after `done`.
   /// Throws DeviceError if the CPU cannot reach either side.

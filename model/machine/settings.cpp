@@ -170,9 +170,58 @@ Settings of(Aql& aql) {
   };
 }
 
+Settings of(VideoCore& vc4) {
+  constexpr Range clocks{0, 100'000};
+  constexpr Range width{0.01, 64};
+  return {
+      {"load_start_clocks", &vc4.load.start_clocks, "a DMA load, before its first row", clocks},
+      {"load_row_clocks", &vc4.load.row_clocks, "least time for one row of a load", clocks},
+      {"load_bytes_per_clock", &vc4.load.bytes_per_clock, "within the rows of a load", width},
+      {"store_start_clocks", &vc4.store.start_clocks, "a DMA store, before its first row", clocks},
+      {"store_row_clocks", &vc4.store.row_clocks, "least time for one row of a store", clocks},
+      {"store_bytes_per_clock", &vc4.store.bytes_per_clock, "within the rows of a store", width},
+      {"mutex_clocks", &vc4.mutex_clocks, "handing the mutex from one QPU to the next", clocks},
+      {"tmu_hit_clocks", &vc4.tmu_hit_clocks, "latency of a TMU load from the cache", clocks},
+      {"tmu_miss_clocks", &vc4.tmu_miss_clocks, "added when it misses", clocks},
+      {"tmu_word_clocks", &vc4.tmu_word_clocks, "added for each element loaded", clocks},
+      {"launch_ns", &vc4.launch, "starting the QPUs and seeing them end", delay},
+      {"timeout_ms", &vc4.timeout_ms, "one work-item that runs longer is a hang", {1, 1e9}},
+      {"better_builtins", &vc4.better_builtins, "async copies as they could be, not as VC4CL's"},
+  };
+}
+
+/// The ARM reaches buffers uncached, much as a PC reaches device memory through a BAR.
+Settings of_arm(Host& host) {
+  return {
+      {"call_ns", &host.call, "any OpenCL call", {1, delay.highest}},
+      {"clock_read_ns", &host.clock_read, "reading a clock", {1, delay.highest}},
+      {"yield_ns", &host.yield, "sched_yield", {1, delay.highest}},
+      {"submit_ns", &host.submit, "putting a command in a queue", delay},
+      {"wake_ns", &host.wake_spinning, "waking the runtime's thread, or a waiter", delay},
+      {"allocate_ns", &host.allocate, "allocating a buffer", delay},
+      {"buffer_write_gb_per_s", &host.bar_write, "the ARM writing to a buffer", rate},
+      {"buffer_read_outstanding_bytes", &host.bar_read_outstanding,
+       "what the ARM reads from a buffer in one round trip", window},
+  };
+}
+
+Settings videocore_settings(Machine& machine) {
+  Settings all;
+  append(all, "host", of_arm(machine.host));
+  append(all, "gpu",
+         {{"clock_mhz", &machine.gpu.clock_mhz, "V3D clock; an instruction takes four", clock},
+          {"l2_cache_kib", &machine.gpu.l2_cache, "behind the TMUs", {1, 4096}, 1_KiB}});
+  Settings memory = of(machine.gpu.memory);
+  memory.front().range = {1, 1024};  // The VideoCore can address no more.
+  append(all, "gpu", std::move(memory));
+  append(all, "vc4", of(machine.vc4));
+  return all;
+}
+
 }  // namespace
 
 std::vector<Setting> settings_of(Machine& machine) {
+  if (machine.family == Family::videocore) return videocore_settings(machine);
   Settings all;
   append(all, "host", of(machine.host));
   append(all, "host", of(machine.host.memory));

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/device_error.h"
+#include "model/machine/machine.h"
+#include "model/vc4/l2_cache.h"
+#include "model/vc4/shape.h"
+
+namespace copysim::model::vc4 {
+
+class Qpus;
+
+/// One QPU, as the program that runs on it sees it. Each keeps its own time, and runs ahead of the
+/// others until it needs something that they share. These calls take time and move no data.
+class Qpu {
+ public:
+  enum class State { running, waiting_for_mutex, waiting_for_semaphore, finished };
+
+  [[nodiscard]] std::uint32_t index() const { return m_index; }
+  [[nodiscard]] State state() const { return m_state; }
+  [[nodiscard]] bool holds_mutex() const { return m_holds_mutex; }
+
+  void execute(std::uint64_t instructions) { clock += instructions * clocks_per_instruction; }
+  /// Lets QPUs that are behind this one catch up.
+  void give_way();
+
+  void lock_mutex();
+  void unlock_mutex();
+  void raise_semaphore(std::uint32_t semaphore);
+  void lower_semaphore(std::uint32_t semaphore, std::uint32_t times = 1);
+
+  /// Sets up, starts and awaits each DMA in turn, `repeats` times, with `loop` instructions to
+  /// each round. Under the mutex, many rounds cost the simulator no more than one.
+  void dma(std::span<const DmaShape> round, std::uint64_t repeats = 1, std::uint32_t loop = 0);
+  void dma(DmaShape shape) { dma({&shape, 1}); }
+  /// Moves one row between the VPM and a register.
+  void access_vpm(Access access) { execute(access == Access::read ? 6 : 2); }
+  /// A load that is `queued` behind another has its latency hidden.
+  void load_through_tmu(std::uint32_t address, std::uint32_t size, std::uint32_t lanes,
+                        bool queued);
+
+  /// Ends the job. It does not unwind, since the program's frames need not allow that.
+  [[noreturn]] void stop(DeviceError error);
+
+  /// Compiled code adds to this directly.
+  Clocks clock = 0;
+
+ private:
+  friend class Qpus;
+
+  struct Use {
+    std::uint64_t dmas = 0;
+    Bytes moved;
+    Clocks mutex_wait = 0;
+    Clocks dma_wait = 0;
+    Clocks barrier_wait = 0;
+  };
+
+  void wait_until(Clocks time, Clocks& waited);
+  void block(State state);
+  void run_dma(DmaShape shape, std::uint64_t count);
+
+  Qpus* m_all = nullptr;
+  std::uint32_t m_index = 0;
+  State m_state = State::finished;
+  bool m_holds_mutex = false;
+  std::uint32_t m_wanted = 0;  ///< How far it waits to lower a semaphore.
+  Use m_use;
+};
+
+/// What the QPUs are started on.
+struct Job {
+  std::uint32_t qpus = 1;
+  std::function<void(Qpu&)> program;
+  /// Says why no QPU can go on.
+  std::function<std::string()> describe_hang;
+  bool traces_each_dma = false;
+};
+
+/// The QPUs, and all that they share. Each runs its program on a fiber, and the one that is
+/// furthest behind goes next.
+class Qpus {
+ public:
+  struct Dma {
+    std::uint32_t qpu = 0;
+    DmaShape shape;
+    Clocks start = 0;
+    Clocks end = 0;
+  };
+
+  /// What happened in one call of `run_until`.
+  struct Slice {
+    Clocks end = 0;
+    bool is_last = false;
+    Bytes read;  ///< From SDRAM, in whole bursts.
+    Bytes written;
+    std::vector<Dma> dmas;  ///< If the job traces them.
+  };
+
+  explicit Qpus(const machine::Machine& machine);
+  ~Qpus();
+  Qpus(const Qpus&) = delete;
+  Qpus& operator=(const Qpus&) = delete;
+
+  void start(Job job);
+  /// Runs until every QPU is past `horizon` or has finished. Throws DeviceError.
+  Slice run_until(Clocks horizon);
+  /// Fills in what the hardware knows of the last job.
+  void describe(traces::QpuProfile& profile) const;
+
+  [[nodiscard]] Time time_of(Clocks clocks) const;
+
+ private:
+  friend class Qpu;
+  class Fibers;
+
+  struct ShapeUse {
+    DmaShape shape;
+    Clocks duration = 0;
+    Bytes bursts;
+    std::uint64_t count = 0;
+  };
+
+  struct Semaphore {
+    /// When each unit of its value was added, oldest first from `first`.
+    std::array<Clocks, highest_semaphore_value + 1> raised{};
+    std::uint32_t first = 0;
+    std::uint32_t value = 0;
+    std::uint32_t waiters = 0;  ///< A bit for each QPU.
+  };
+
+  void serve(Qpu& qpu);
+  void reschedule();
+  void make_ready(Qpu& qpu);
+  void wake_waiters(Semaphore& semaphore);
+  ShapeUse& use_of(DmaShape shape, Qpu& qpu);
+
+  const machine::Machine& m_machine;
+  std::unique_ptr<Fibers> m_fibers;
+  std::array<Qpu, qpu_count> m_qpus;
+  /// The QPUs that could run, apart from the one that does. The furthest behind is first.
+  std::vector<Qpu*> m_ready;
+  Job m_job;
+  Clocks m_horizon = 0;
+  Slice m_slice;
+  std::optional<DeviceError> m_error;
+
+  Qpu* m_mutex_holder = nullptr;
+  Clocks m_mutex_free_at = 0;
+  std::deque<Qpu*> m_mutex_queue;
+  std::array<Semaphore, semaphore_count> m_semaphores;
+  std::array<Clocks, 2> m_engine_free_at{};  ///< By access.
+  std::vector<ShapeUse> m_shapes;
+  L2Cache m_cache;
+  Bytes m_tmu_bytes;
+};
+
+}  // namespace copysim::model::vc4

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "traces/events.h"
+
+/// The fixed sizes of the VideoCore IV, from Broadcom's Architecture Reference Guide.
+namespace copysim::model::vc4 {
+
+using traces::Access;
+
+/// V3D clocks since the start of a job.
+using Clocks = std::uint64_t;
+
+inline constexpr std::uint32_t qpu_count = 12;
+inline constexpr std::uint32_t lane_count = 16;
+inline constexpr Clocks clocks_per_instruction = 4;
+/// A branch and its three delay slots.
+inline constexpr std::uint32_t branch_instructions = 4;
+inline constexpr std::uint32_t semaphore_count = 16;
+inline constexpr std::uint32_t highest_semaphore_value = 15;
+inline constexpr std::uint32_t vpm_rows = 64;
+inline constexpr std::uint32_t vpm_row_bytes = 64;
+inline constexpr std::uint32_t cache_line_bytes = 64;
+/// More TMU loads than this in flight are not reliable.
+inline constexpr std::uint32_t tmu_queue_depth = 4;
+/// A load's pitch, and the gap between a store's rows, have 13 bits.
+inline constexpr std::uint32_t longest_pitch = (1 << 13) - 1;
+
+/// A load reads memory into the VPM, and a store writes memory from it.
+constexpr std::uint32_t most_rows(Access access) { return access == Access::read ? 16 : 128; }
+constexpr std::uint32_t longest_row(Access access) { return access == Access::read ? 64 : 512; }
+
+struct DmaShape {
+  Access access{};
+  std::uint32_t rows = 1;
+  std::uint32_t row_bytes = 0;
+
+  bool operator==(const DmaShape&) const = default;
+};
+
+}  // namespace copysim::model::vc4
