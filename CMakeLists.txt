@@ -36,6 +36,7 @@ if(NOT COPYSIM_PASSTHROUGH)
   add_subdirectory(examples)
 endif()
 add_subdirectory(hsa_shim)
+add_subdirectory(vc4_shim)
 add_subdirectory(transfer)
 add_subdirectory(cli)
 

@@ -6,6 +6,7 @@ add_executable(copysim
   launch.cpp
   machines_command.cpp
   main.cpp
+  opencl_setup.cpp
   run.cpp
   run_command.cpp
   run_files.cpp
@@ -18,4 +19,4 @@ target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}"
 target_link_libraries(copysim
   PRIVATE copysim_bench_options copysim_machine copysim_traces
           Boost::headers CLI11::CLI11 Threads::Threads)
-add_dependencies(copysim copysim_hsa_exports copysim-bench)
+add_dependencies(copysim copysim_hsa_exports copysim_opencl copysim-bench)

@@ -4,6 +4,7 @@
 #include "cli/launch.h"
 #include "cli/shared_options.h"
 #include "cli/subcommands.h"
+#include "common/input_error.h"
 
 namespace copysim::cli {
 namespace {
@@ -24,6 +25,9 @@ int run_bench(BenchOptions options, bool has_repeats) {
   if (repeatable && !has_repeats) measuring.repeats = 1;
   if (options.run.timing_only) measuring.checks_data = false;
   bench::validate(measuring);
+  if (options.run.machine.load().family != machine::Family::amd) {
+    throw InputError("bench measures AMD machines; on a Raspberry Pi, run an OpenCL program");
+  }
 
   std::vector<std::string>& command = options.run.command;
   command = bench::to_arguments(measuring);

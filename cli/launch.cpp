@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "cli/opencl_setup.h"
 #include "common/input_error.h"
 #include "common/run_environment.h"
 
@@ -82,11 +83,16 @@ std::vector<std::string> program_environment(const RunOptions& options,
   preload(variables, "libhsa-runtime64.so.1");
   if (options.uses_real_devices()) {
     variables[run_environment::device_work_directory] = work_directory.string();
+    prepend(variables["OPENCL_LAYERS"],
+            (library_directory() / "libcopysim_opencl_layer.so").string());
   } else {
     variables.erase(run_environment::device_work_directory);
     variables[run_environment::work_directory] = work_directory.string();
     variables[run_environment::cache_directory] = cache_directory(work_directory).string();
     add_simulation(variables, options);
+    if (options.machine.load().family == machine::Family::videocore) {
+      use_simulated_opencl(variables, options, work_directory);
+    }
   }
 
   std::vector<std::string> environment;

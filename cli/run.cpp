@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "cli/launch.h"
+#include "cli/opencl_setup.h"
 #include "cli/run_files.h"
 #include "cli/supervisor.h"
 #include "common/input_error.h"
@@ -17,17 +18,23 @@ namespace copysim::cli {
 
 namespace {
 
+void require_amd_driver() {
+  const int driver = open("/dev/kfd", O_RDWR | O_CLOEXEC);
+  if (driver < 0) {
+    throw InputError(
+        fmt::format("--runtime device needs an AMD GPU and its driver: /dev/kfd: {}; or a program "
+                    "that uses OpenCL",
+                    std::strerror(errno)));
+  }
+  close(driver);
+}
+
 void check_for_real_devices(const RunOptions& options) {
   if (options.machine.name != machine::default_preset || !options.machine.overrides.empty()) {
     throw InputError("-m and --set describe a simulated machine, and --runtime device has none");
   }
   if (options.timing_only) throw InputError("--timing-only needs a simulated machine");
-  const int driver = open("/dev/kfd", O_RDWR | O_CLOEXEC);
-  if (driver < 0) {
-    throw InputError(fmt::format("--runtime device needs an AMD GPU and its driver: /dev/kfd: {}",
-                                 std::strerror(errno)));
-  }
-  close(driver);
+  if (!has_opencl_platform()) require_amd_driver();
 }
 
 /// The temporary files are gone before anything is printed, which a closed pipe can cut short.
@@ -41,6 +48,7 @@ std::pair<Ending, traces::Summary> run(const RunOptions& options) {
   } else {
     machine = options.machine.load();
   }
+  check_family_options(options, machine);
 
   const RunFiles files(options.output, machine ? machine::to_toml(*machine) : "");
   const Ending ending =
@@ -56,6 +64,7 @@ std::pair<Ending, traces::Summary> run(const RunOptions& options) {
 
 int run_and_report(const RunOptions& options) {
   const auto [ending, summary] = run(options);
+  if (options.uses_real_devices() && summary.processes == 0) require_amd_driver();
   if (ending.signal != 0) {
     fmt::print(stderr, "copysim: {} was ended by signal {} ({})\n", options.command.front(),
                ending.signal, strsignal(ending.signal));

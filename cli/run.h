@@ -20,6 +20,8 @@ struct RunOptions {
   Runtime runtime = COPYSIM_PASSTHROUGH ? Runtime::device : Runtime::shim;
   HostTime host_time = HostTime::free;
   bool timing_only = false;
+  std::filesystem::path async_header;
+  bool trace_dma = false;
   std::vector<std::string> command;
 
   [[nodiscard]] bool uses_real_devices() const { return runtime == Runtime::device; }

@@ -8,6 +8,12 @@ Subcommand add_run(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("run", "Run a program on a simulated machine, and profile its copies");
   add_run_options(*command, *options);
+  command
+      ->add_option("--async-header", options->async_header,
+                   "On a Raspberry Pi, the _async.h that OpenCL's async copies come from")
+      ->check(CLI::ExistingFile);
+  command->add_flag("--trace-dma", options->trace_dma,
+                    "On a Raspberry Pi, put every DMA in the trace and the timeline");
   command->add_option("program", options->command, "The program and its arguments, after --")
       ->required();
   command->positionals_at_end();

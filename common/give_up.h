@@ -1,0 +1,19 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "common/run_environment.h"
+
+namespace copysim {
+
+/// Ends the program that copysim is inside, over something that is wrong with the run itself.
+[[noreturn]] inline void give_up(const char* reason) {
+  dprintf(STDERR_FILENO, "copysim: %s\n", reason);
+  // Another thread may be parked with the stream locked.
+  fflush_unlocked(stdout);
+  _exit(run_environment::bad_input_status);
+}
+
+}  // namespace copysim

@@ -1,0 +1,78 @@
+// VC4CL's intrinsics, and the built-ins that libclc leaves to each device.
+// The compiler turns calls of the __copysim functions into calls of the model.
+
+#include "item_values.h"
+
+__attribute__((const)) uint __copysim_item(uint value);
+void __copysim_barrier(void);
+void __copysim_lock(void);
+void __copysim_unlock(void);
+void __copysim_copy_in(__local void*, const __global void*, uint count, uint size);
+void __copysim_copy_out(__global void*, const __local void*, uint count, uint size);
+void __copysim_copy_2d_in(__local void*, const __global void*, uint count, uint size, uint, uint);
+void __copysim_copy_2d_out(__global void*, const __local void*, uint count, uint size, uint, uint);
+
+static uint item_value(uint first, uint dimension, uint beyond) {
+  return dimension < 3 ? __copysim_item(first + dimension) : beyond;
+}
+
+uchar vc4cl_work_dimensions(void) { return __copysim_item(item_dimensions); }
+uchar vc4cl_local_size(uint d) { return item_value(item_local_size, d, 1); }
+uchar vc4cl_local_id(uint d) { return item_value(item_local_id, d, 0); }
+uint vc4cl_num_groups(uint d) { return item_value(item_group_count, d, 1); }
+uint vc4cl_group_id(uint d) { return item_value(item_group_id, d, 0); }
+uint vc4cl_global_offset(uint d) { return item_value(item_global_offset, d, 0); }
+uint vc4cl_global_size(uint d) { return vc4cl_num_groups(d) * vc4cl_local_size(d); }
+uint vc4cl_global_id(uint d) {
+  return vc4cl_global_offset(d) + vc4cl_group_id(d) * vc4cl_local_size(d) + vc4cl_local_id(d);
+}
+uchar vc4cl_local_linear_id(void) {
+  return vc4cl_local_id(0) +
+         vc4cl_local_size(0) * (vc4cl_local_id(1) + vc4cl_local_size(1) * vc4cl_local_id(2));
+}
+
+void vc4cl_mutex_lock(void) { __copysim_lock(); }
+void vc4cl_mutex_unlock(void) { __copysim_unlock(); }
+event_t vc4cl_set_event(event_t event) { return event; }
+
+#define COPIES(type, to, from, way)                                                             \
+  COPYSIM_BUILTIN int vc4cl_dma_copy(to type* destination, const from type* source, size_t n) { \
+    __copysim_copy_##way(destination, source, n, sizeof(type));                                 \
+    return 0;                                                                                   \
+  }                                                                                             \
+  COPYSIM_BUILTIN void copysim_dma_copy_2d(to type* destination, const from type* source,       \
+                                           size_t n, size_t to_stride, size_t from_stride) {    \
+    __copysim_copy_2d_##way(destination, source, n, sizeof(type), to_stride, from_stride);      \
+  }
+#define INTRINSICS(type)               \
+  COPIES(type, __local, __global, in)  \
+  COPIES(type, __global, __local, out) \
+  COPYSIM_BUILTIN void vc4cl_prefetch(const __global type* source, size_t n) {}
+COPYSIM_EACH_TYPE(INTRINSICS)
+
+COPYSIM_BUILTIN uint get_work_dim(void) { return vc4cl_work_dimensions(); }
+COPYSIM_BUILTIN size_t get_local_size(uint d) { return vc4cl_local_size(d); }
+COPYSIM_BUILTIN size_t get_local_id(uint d) { return vc4cl_local_id(d); }
+COPYSIM_BUILTIN size_t get_num_groups(uint d) { return vc4cl_num_groups(d); }
+COPYSIM_BUILTIN size_t get_group_id(uint d) { return vc4cl_group_id(d); }
+COPYSIM_BUILTIN size_t get_global_offset(uint d) { return vc4cl_global_offset(d); }
+COPYSIM_BUILTIN size_t get_global_size(uint d) { return vc4cl_global_size(d); }
+COPYSIM_BUILTIN size_t get_global_id(uint d) { return vc4cl_global_id(d); }
+
+COPYSIM_BUILTIN void barrier(cl_mem_fence_flags flags) { __copysim_barrier(); }
+
+// Every access is over before the next begins, so a fence only has to restrain the optimiser.
+COPYSIM_BUILTIN void mem_fence(cl_mem_fence_flags flags) { __sync_synchronize(); }
+COPYSIM_BUILTIN void read_mem_fence(cl_mem_fence_flags flags) { __sync_synchronize(); }
+COPYSIM_BUILTIN void write_mem_fence(cl_mem_fence_flags flags) { __sync_synchronize(); }
+
+#define MAD_HI(type) \
+  COPYSIM_BUILTIN type mad_hi(type a, type b, type c) { return mul_hi(a, b) + c; }
+COPYSIM_EACH_WIDTH(MAD_HI, char)
+COPYSIM_EACH_WIDTH(MAD_HI, uchar)
+COPYSIM_EACH_WIDTH(MAD_HI, short)
+COPYSIM_EACH_WIDTH(MAD_HI, ushort)
+COPYSIM_EACH_WIDTH(MAD_HI, int)
+COPYSIM_EACH_WIDTH(MAD_HI, uint)
+COPYSIM_EACH_WIDTH(MAD_HI, long)
+COPYSIM_EACH_WIDTH(MAD_HI, ulong)

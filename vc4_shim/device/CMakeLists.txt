@@ -1,0 +1,3 @@
+copysim_component(copysim_opencl_device STATIC
+  device_calls.cpp kernel_memory.cpp kernel_run.cpp printf_format.cpp)
+target_link_libraries(copysim_opencl_device PUBLIC copysim_opencl_builtins copysim_simulator)

@@ -1,0 +1,134 @@
+// Running a kernel.
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "common/run_environment.h"
+#include "vc4_shim/device/kernel_run.h"
+#include "vc4_shim/icd/entry.h"
+
+namespace copysim::opencl {
+namespace {
+
+using model::vc4::qpu_count;
+
+/// The largest group that divides the range, filling the first dimension first.
+Extent choose_group(std::span<const std::size_t> global) {
+  Extent group{1, 1, 1};
+  std::uint32_t room = qpu_count;
+  for (std::size_t dimension = 0; dimension < global.size(); ++dimension) {
+    std::uint32_t& size = group[dimension];
+    for (size = room; global[dimension] % size != 0;) --size;
+    room /= size;
+  }
+  return group;
+}
+
+Extent given_group(std::span<const std::size_t> local) {
+  Extent group{1, 1, 1};
+  std::size_t items = 1;
+  for (std::size_t dimension = 0; dimension < local.size(); ++dimension) {
+    items *= std::min<std::size_t>(local[dimension], qpu_count + 1);
+    group[dimension] = local[dimension];
+  }
+  require(items != 0 && items <= qpu_count, CL_INVALID_WORK_GROUP_SIZE);
+  return group;
+}
+
+Range range_of(const Signature& kernel, cl_uint dimensions, const std::size_t* offset,
+               const std::size_t* global, const std::size_t* local) {
+  require(dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION);
+  require(global != nullptr, CL_INVALID_GLOBAL_WORK_SIZE);
+  Range range{.dimensions = dimensions};
+  for (std::size_t dimension = 0; dimension < dimensions; ++dimension) {
+    require(global[dimension] != 0 && global[dimension] <= UINT32_MAX, CL_INVALID_GLOBAL_WORK_SIZE);
+    if (offset == nullptr) continue;
+    require(offset[dimension] <= UINT32_MAX - global[dimension], CL_INVALID_GLOBAL_OFFSET);
+    range.offset[dimension] = offset[dimension];
+  }
+
+  require(local != nullptr || !kernel.required_group, CL_INVALID_WORK_GROUP_SIZE);
+  range.group_size =
+      local != nullptr ? given_group({local, dimensions}) : choose_group({global, dimensions});
+  require(!kernel.required_group || std::ranges::equal(*kernel.required_group, range.group_size),
+          CL_INVALID_WORK_GROUP_SIZE);
+  for (std::size_t dimension = 0; dimension < dimensions; ++dimension) {
+    require(global[dimension] % range.group_size[dimension] == 0, CL_INVALID_WORK_GROUP_SIZE);
+    range.group_count[dimension] = global[dimension] / range.group_size[dimension];
+  }
+  return range;
+}
+
+struct Launch {
+  Runtime& runtime;
+  std::shared_ptr<const KernelCode> code;
+  Range range;
+  std::vector<Argument> arguments;
+  std::vector<std::shared_ptr<Buffer>> buffers;
+
+  void operator()(traces::Operation& record) const {
+    KernelRun run(*code, arguments, range, runtime.machine);
+    model::vc4::Job job = run.job();
+    job.traces_each_dma = std::getenv(run_environment::trace_dma) != nullptr;
+    traces::QpuProfile profile{.operation = record.id, .kernel = code->signature.name};
+    bool done = false;
+    runtime.platform.start_qpus(std::move(job), profile, [&] {
+      done = true;
+      runtime.scheduler.wake(&done, 1);
+    });
+    while (!done) runtime.scheduler.park(&done, "a kernel", never);
+
+    record.work = traces::Work::compute;
+    record.unit = "gpu0.qpus";
+    record.end = profile.end;
+    record.traffic = run.memory.traffic();
+    record.kernel = {.name = profile.kernel, .waves = range.groups() * range.items_in_group()};
+    profile.useful = run.useful;
+    runtime.platform.recorder.write(record);
+    runtime.platform.recorder.write(profile);
+    for (const std::string& message : run.advice()) runtime.advise(message);
+    if (run.printed.empty()) return;
+    const preload::InProgram in_program(runtime.session);  // Another thread may have the stream.
+    std::fwrite(run.printed.data(), 1, run.printed.size(), stdout);
+    std::fflush(stdout);
+  }
+};
+
+template <cl_command_type Type>
+void enqueue_kernel(Runtime& runtime, cl_command_queue queue_handle, cl_kernel handle,
+                    cl_uint dimensions, const std::size_t* offset, const std::size_t* global,
+                    const std::size_t* local, cl_uint count, const cl_event* awaited,
+                    cl_event* event) {
+  const auto queue = runtime.find<Queue>(queue_handle);
+  const auto kernel = runtime.find<Kernel>(handle);
+  require(kernel->program->context == queue->context, CL_INVALID_CONTEXT);
+  Launch launch{.runtime = runtime, .code = kernel->code};
+  for (const std::optional<Kernel::Setting>& setting : kernel->settings) {
+    require(setting.has_value(), CL_INVALID_KERNEL_ARGS);
+    launch.arguments.push_back(setting->argument);
+    if (!setting->buffer) continue;
+    require(launch.buffers.emplace_back(setting->buffer->lock()) != nullptr,
+            CL_INVALID_KERNEL_ARGS);
+  }
+  launch.range = range_of(kernel->code->signature, dimensions, offset, global, local);
+  require(Bytes{kernel->local_bytes()} <= runtime.machine.gpu.memory.size, CL_OUT_OF_RESOURCES);
+  runtime.enqueue(queue, Type, {count, awaited, event}, std::move(launch));
+}
+
+void enqueue_task(Runtime& runtime, cl_command_queue queue, cl_kernel kernel, cl_uint count,
+                  const cl_event* awaited, cl_event* event) {
+  const std::size_t one = 1;
+  enqueue_kernel<CL_COMMAND_TASK>(runtime, queue, kernel, 1, nullptr, &one, &one, count, awaited,
+                                  event);
+}
+
+}  // namespace
+
+void add_launch_calls(cl_icd_dispatch& table) {
+  bind<enqueue_kernel<CL_COMMAND_NDRANGE_KERNEL>>(table.clEnqueueNDRangeKernel,
+                                                  "clEnqueueNDRangeKernel");
+  bind<enqueue_task>(table.clEnqueueTask, "clEnqueueTask");
+}
+
+}  // namespace copysim::opencl

@@ -1,0 +1,147 @@
+#include "vc4_shim/passthrough/command_trace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/give_up.h"
+
+namespace copysim::opencl {
+
+CommandTrace::CommandTrace(const cl_icd_dispatch& real, const std::filesystem::path& work_directory)
+    : m_real(real), m_log(work_directory, run_environment::process_trace_suffix) {
+  m_recorder.write(traces::Process{program_invocation_short_name});
+  m_recorder.write(traces::Unrepeatable{.reason = "the times are measured"});
+}
+
+void CommandTrace::write_line(std::string_view line) {
+  try {
+    if (!m_is_abandoned) m_log.append(line);
+  } catch (const std::exception& error) {
+    give_up(error.what());
+  }
+}
+
+traces::Origin CommandTrace::begin_call() {
+  const std::scoped_lock lock(m_mutex);
+  thread_local traces::ThreadId thread{};
+  if (thread == traces::ThreadId::none) {
+    thread = traces::ThreadId{++m_threads};
+    m_recorder.write(traces::Thread{.id = thread, .at = now(), .role = "program"});
+  }
+  return {m_recorder.next_event(), thread, now()};
+}
+
+void CommandTrace::end_call(const traces::Origin& origin, std::string_view name, cl_int code) {
+  traces::Call call{.id = origin.call,
+                    .thread = origin.thread,
+                    .name = name,
+                    .start = origin.called,
+                    .end = now()};
+  if (code != CL_SUCCESS) call.error = -code;
+  const std::scoped_lock lock(m_mutex);
+  m_recorder.write(call);
+}
+
+void CommandTrace::note_buffer(const traces::Origin& origin, cl_mem buffer, std::size_t size) {
+  const std::scoped_lock lock(m_mutex);
+  const traces::AllocationId id{++m_allocations};
+  m_buffers[buffer] = {.place = {id}, .is_whole = true};
+  m_recorder.write(traces::Allocation{.id = id,
+                                      .at = now(),
+                                      .kind = traces::MemoryKind::device,
+                                      .memory = "gpu0",
+                                      .bytes = Bytes{size},
+                                      .call = origin.call});
+}
+
+void CommandTrace::note_sub_buffer(cl_mem buffer, cl_mem parent, std::size_t offset) {
+  const std::scoped_lock lock(m_mutex);
+  m_buffers[buffer] = {.place = {m_buffers[parent].place.allocation, Bytes{offset}}};
+}
+
+void CommandTrace::note_release(cl_mem buffer) {
+  const std::scoped_lock lock(m_mutex);
+  const auto known = m_buffers.extract(buffer);
+  if (known && known.mapped().is_whole) {
+    m_recorder.write(traces::Release{.allocation = known.mapped().place.allocation, .at = now()});
+  }
+}
+
+traces::Traffic CommandTrace::traffic_of(const CopyEnd& end, traces::Access access, Bytes bytes) {
+  traces::Traffic traffic{.access = access,
+                          .memory = end.buffer != nullptr ? "gpu0" : "cpu0",
+                          .bytes = bytes,
+                          .span = bytes};
+  if (const auto known = m_buffers.find(end.buffer); known != m_buffers.end()) {
+    const traces::Place& start = known->second.place;
+    traffic.place = {start.allocation, start.offset + Bytes{end.offset}};
+  }
+  return traffic;
+}
+
+void CommandTrace::note_command(const traces::Origin& origin, cl_command_queue queue,
+                                cl_event event, const RealCommand& command) {
+  const std::scoped_lock lock(m_mutex);
+  QueueState& state = m_queues[queue];
+  if (state.name.empty()) state.name = fmt::format("gpu0.queue{}", m_queues.size() - 1);
+  traces::Operation record{.id = m_recorder.next_event(),
+                           .work = command.work,
+                           .unit = state.name,
+                           .bytes = command.bytes,
+                           .call = origin.call,
+                           .thread = origin.thread,
+                           .called = origin.called};
+  if (command.rows > 1) record.rows = command.rows;
+  if (command.source) {
+    record.traffic.push_back(traffic_of(*command.source, traces::Access::read, command.bytes));
+  }
+  if (command.destination) {
+    record.traffic.push_back(
+        traffic_of(*command.destination, traces::Access::write, command.bytes));
+    record.engine = traces::Engine::unknown;
+    record.direction = traces::direction_of(!command.source || command.source->buffer != nullptr,
+                                            command.destination->buffer != nullptr, true);
+  }
+  state.pending.push_back({event, std::move(record), command.kernel});
+}
+
+bool CommandTrace::conclude(Pending& command) {
+  cl_int status = CL_QUEUED;
+  m_real.clGetEventInfo(command.event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status,
+                        nullptr);
+  if (status > CL_COMPLETE) return false;
+
+  const auto stamp = [&](cl_profiling_info name) {
+    cl_ulong time = 0;
+    m_real.clGetEventProfilingInfo(command.event, name, sizeof time, &time, nullptr);
+    return Time{time};
+  };
+  // The device has a clock of its own. The command was queued at about the start of its call.
+  traces::Operation& record = command.record;
+  const Time offset = record.called - stamp(CL_PROFILING_COMMAND_QUEUED);
+  record.submitted = record.called;
+  record.start = std::max(record.submitted, offset + stamp(CL_PROFILING_COMMAND_START));
+  record.end = std::max(record.start, offset + stamp(CL_PROFILING_COMMAND_END));
+  if (record.work == traces::Work::compute) record.kernel = {.name = command.kernel};
+  if (status == CL_COMPLETE) m_recorder.write(record);
+  m_real.clReleaseEvent(command.event);
+  return true;
+}
+
+void CommandTrace::collect() {
+  const std::scoped_lock lock(m_mutex);
+  for (auto& [handle, queue] : m_queues) {
+    while (!queue.pending.empty() && conclude(queue.pending.front())) queue.pending.pop_front();
+  }
+}
+
+void CommandTrace::note_exit() {
+  if (m_is_abandoned) return;
+  const std::scoped_lock lock(m_mutex);
+  collect();
+  m_recorder.write(traces::Exit{now()});
+}
+
+}  // namespace copysim::opencl

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <CL/cl_icd.h>
+
+#include <chrono>
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "traces/mapped_log.h"
+#include "traces/recorder.h"
+
+namespace copysim::opencl {
+
+/// One end of a copy. Without a buffer, it is the program's memory.
+struct CopyEnd {
+  cl_mem buffer = nullptr;
+  std::size_t offset = 0;
+};
+
+/// What a call put in a queue.
+struct RealCommand {
+  traces::Work work = traces::Work::copy;
+  std::optional<CopyEnd> source;
+  std::optional<CopyEnd> destination;
+  Bytes bytes;
+  std::size_t rows = 1;
+  std::string kernel;
+};
+
+/// The trace of a process on a real OpenCL platform. Any thread may use it.
+class CommandTrace {
+ public:
+  CommandTrace(const cl_icd_dispatch& real, const std::filesystem::path& work_directory);
+
+  traces::Origin begin_call();
+  void end_call(const traces::Origin& origin, std::string_view name, cl_int code);
+
+  void note_buffer(const traces::Origin& origin, cl_mem buffer, std::size_t size);
+  void note_sub_buffer(cl_mem buffer, cl_mem parent, std::size_t offset);
+  /// Call it before the program's last reference goes.
+  void note_release(cl_mem buffer);
+  /// Takes over one reference to `event`.
+  void note_command(const traces::Origin& origin, cl_command_queue queue, cl_event event,
+                    const RealCommand& command);
+
+  /// Records the commands that have ended.
+  void collect();
+  void note_exit();
+  /// In the child of a fork, which must leave the parent's trace alone.
+  void abandon() { m_is_abandoned = true; }
+
+ private:
+  struct Pending {
+    cl_event event = nullptr;
+    traces::Operation record;
+    std::string kernel;
+  };
+
+  struct QueueState {
+    std::string name;
+    std::deque<Pending> pending;
+  };
+
+  struct Known {
+    traces::Place place;
+    bool is_whole = false;
+  };
+
+  [[nodiscard]] Time now() const { return std::chrono::steady_clock::now() - m_start; }
+  void write_line(std::string_view line);
+  traces::Traffic traffic_of(const CopyEnd& end, traces::Access access, Bytes bytes);
+  /// False if the command has yet to end.
+  bool conclude(Pending& command);
+
+  const cl_icd_dispatch& m_real;
+  std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
+  std::recursive_mutex m_mutex;
+  bool m_is_abandoned = false;
+  traces::MappedLog m_log;
+  traces::Recorder m_recorder{[this](std::string_view line) { write_line(line); }};
+  std::uint64_t m_threads = 0;
+  std::uint64_t m_allocations = 0;
+  std::map<cl_mem, Known> m_buffers;
+  std::map<cl_command_queue, QueueState> m_queues;
+};
+
+}  // namespace copysim::opencl
