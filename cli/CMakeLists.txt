@@ -20,3 +20,10 @@ target_link_libraries(copysim
   PRIVATE copysim_bench_options copysim_machine copysim_traces
           Boost::headers CLI11::CLI11 Threads::Threads)
 add_dependencies(copysim copysim_hsa_exports copysim_opencl copysim-bench)
+
+if(NOT COPYSIM_PASSTHROUGH)
+  add_subdirectory(accuracy)
+  target_sources(copysim PRIVATE accuracy_commands.cpp)
+  target_link_libraries(copysim PRIVATE copysim_accuracy)
+  add_dependencies(copysim copysim_hip_probe)
+endif()

@@ -12,9 +12,13 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "copysim " COPYSIM_VERSION);
   app.require_subcommand(0, 1);
   const std::vector<Subcommand> subcommands = {
-      add_run(app),
-      add_bench(app),
-      add_machines(app),
+    add_run(app),
+    add_bench(app),
+#if !COPYSIM_PASSTHROUGH
+    add_calibrate(app),
+    add_validate(app),
+#endif
+    add_machines(app),
   };
 
   try {

@@ -13,6 +13,8 @@ struct Subcommand {
 
 Subcommand add_run(CLI::App& app);
 Subcommand add_bench(CLI::App& app);
+Subcommand add_calibrate(CLI::App& app);
+Subcommand add_validate(CLI::App& app);
 Subcommand add_machines(CLI::App& app);
 
 }  // namespace copysim::cli

@@ -117,6 +117,31 @@ class Costs {
     }
   }
 
+  /// The plainest staged download, and HCC's: fill every buffer, then empty each.
+  void download_in_rounds(std::size_t size, std::size_t chunk, std::size_t count) {
+    std::vector<Buffer> buffers;
+    while (buffers.size() < count) buffers.push_back(m_rig.allocate(m_cpu, chunk, m_gpu));
+    const auto download = [&] {
+      for (std::size_t start = 0; start < size; start += count * chunk) {
+        const std::size_t used = std::min(count, (size - start + chunk - 1) / chunk);
+        for (std::size_t n = 0; n < used; ++n) {
+          const std::size_t offset = start + n * chunk;
+          m_dma[n].submit({buffers[n].data(), m_cpu.agent, m_device.data() + offset, m_gpu.agent,
+                           std::min(chunk, size - offset)});
+        }
+        for (std::size_t n = 0; n < used; ++n) {
+          const std::size_t offset = start + n * chunk;
+          m_dma[n].wait();
+          cpu_copy(m_pageable.data() + offset, buffers[n].data(), std::min(chunk, size - offset));
+        }
+      }
+    };
+    Measurement row = along({m_device, m_pageable}, "rounds_d2h", size);
+    row.chunk_bytes = chunk;
+    row.buffers = count;
+    add(row, {{m_device, m_pageable}}, [&] { return host_time(download); });
+  }
+
   [[nodiscard]] const Measurements& rows() const { return m_rows; }
 
  private:
@@ -131,6 +156,7 @@ class Costs {
   }
 
   void add(Measurement row, const std::vector<Flow>& flows, const std::function<Duration()>& run) {
+    if (!m_rig.options.wants(row.operation)) return;
     m_rows.push_back(m_rig.measure(std::move(row), flows, run));
   }
 
@@ -196,6 +222,11 @@ Measurements measure_costs(Rig& rig) {
     costs.blit(size);
     costs.cpu_copies(size);
     costs.pinning(size);
+    if (rig.options.operations.empty() || !rig.options.wants("rounds_d2h")) continue;
+    for (const std::size_t chunk : rig.options.buffer_sizes) {
+      for (const std::size_t count : rig.options.buffers)
+        costs.download_in_rounds(size, chunk, count);
+    }
   }
   return costs.rows();
 }

@@ -76,6 +76,11 @@ void run(const Options& options) {
   Rig rig(topology, options);
   Measurements rows;
   for (const Test test : options.tests) append(rows, run_test(test, plan, rig));
+  for (const std::string& operation : options.operations) {
+    if (std::ranges::count(rows, operation, &Measurement::operation) == 0) {
+      throw std::invalid_argument("--operations: these tests measure no '" + operation + "'");
+    }
+  }
   csv.publish(to_csv(topology, rows));
   json.publish(to_json(topology, rows));
 }

@@ -114,6 +114,10 @@ void validate_for_hcc(const Options& options) {
 
 }  // namespace
 
+bool Options::wants(std::string_view operation) const {
+  return operations.empty() || std::ranges::count(operations, operation) != 0;
+}
+
 std::vector<std::size_t> Options::sizes_or(std::size_t first, std::size_t last,
                                            std::size_t factor) const {
   std::vector<std::size_t> list = sizes;
@@ -138,6 +142,12 @@ void add_options(CLI::App& command, Options& options) {
   command.add_option("--repeats", options.repeats, "Timed runs of each measurement")
       ->transform(number(1, most_repeats, "a number"));
   command.add_flag("!--no-data-check", options.checks_data, "Do not check the copied bytes");
+  command
+      .add_option("--operations", options.operations,
+                  "Keep matrix, sweep and costs to these, named as in the CSV")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("LIST");
 
   const CLI::Validator device = number(0, most_devices, "a device number");
   add_list(command, "-s,--sources", options.sources, device, "Devices that sweeps copy from");
@@ -190,6 +200,7 @@ std::vector<std::string> to_arguments(const Options& options) {
   if (options.sizes.empty()) add("--max-size", options.max_size);
   add("--repeats", options.repeats);
   if (!options.checks_data) arguments.emplace_back("--no-data-check");
+  add_each("--operations", options.operations);
   add_each("--sources", options.sources);
   add_each("--destinations", options.destinations);
   if (options.link) add("--link", *options.link);

@@ -54,6 +54,7 @@ struct Options {
   std::size_t repeats = 5;
   bool checks_data = true;
 
+  std::vector<std::string> operations;  ///< Empty means all the usual ones.
   std::vector<DeviceIndex> sources;
   std::vector<DeviceIndex> destinations;
   std::optional<LinkType> link;
@@ -69,6 +70,7 @@ struct Options {
   std::filesystem::path csv;
   std::filesystem::path json;
 
+  [[nodiscard]] bool wants(std::string_view operation) const;
   /// The sizes asked for, or else `first`, `first * factor` and so on up to `last`. Ascending.
   [[nodiscard]] std::vector<std::size_t> sizes_or(std::size_t first, std::size_t last,
                                                   std::size_t factor) const;

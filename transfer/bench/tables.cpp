@@ -80,7 +80,7 @@ class SizeTable {
 };
 
 std::string mode_label(const Measurement& row) {
-  std::string mode = name_of(row.engine->mode);
+  std::string mode = row.engine ? name_of(row.engine->mode) : "rounds";
   if (row.buffers == 0) return mode;
   std::string size = size_label(row.chunk_bytes);
   std::erase(size, ' ');
@@ -162,6 +162,7 @@ void print_costs(const Measurements& rows) {
   SizeTable queues;
   SizeTable cpu;
   SizeTable pinning;
+  SizeTable rounds;
   fmt::print("\nFixed costs, Time(us)\n\n");
   for (const Measurement& row : rows) {
     const std::string& name = row.operation;
@@ -171,6 +172,8 @@ void print_costs(const Measurements& rows) {
     } else if (name.starts_with("cpu_")) {
       const std::size_t prefix = name.starts_with("cpu_copy_") ? 9 : 4;
       cpu.set(row.bytes, name.substr(prefix), row.gb_per_s(row.times.median));
+    } else if (row.buffers != 0) {
+      rounds.set(row.bytes, mode_label(row), time);
     } else if (name.ends_with("pin")) {
       pinning.set(row.bytes, name, time);
     } else {
@@ -181,6 +184,7 @@ void print_costs(const Measurements& rows) {
   queues.print("Submission alone, and several copies together, Time(us)");
   cpu.print("CPU copies, BW(GB/s)");
   pinning.print("Pinning, Time(us)");
+  rounds.print("Staged downloads without a copy engine, Time(us)");
 }
 
 void print_engines(const Measurements& rows) {

@@ -1,5 +1,7 @@
 #include "bench/traffic.h"
 
+#include <thread>
+
 namespace copysim::bench {
 namespace {
 
@@ -34,6 +36,8 @@ Duration time_both_ways(const Rig& rig, const transfer::DmaCopy& there,
     const Hold hold(gate.handle());
     first.submit(there, gate.handle());
     second.submit(back, gate.handle());
+    // Otherwise the second engine would still be waking up when the first starts.
+    std::this_thread::sleep_for(std::chrono::microseconds{20});
   }
   first.wait();
   second.wait();
@@ -55,6 +59,7 @@ std::vector<Route> routes_where(const Topology& topology, const Options& options
   };
   std::vector<Route> routes;
   for (const bool both_ways : {false, true}) {
+    if (!options.wants(both_ways ? "copy_both_ways" : "copy")) continue;
     for (const Device& from : topology.devices()) {
       for (const Device& to : topology.devices()) {
         const bool repeats = both_ways && to.index <= from.index && is_measured(to, from);
@@ -62,7 +67,7 @@ std::vector<Route> routes_where(const Topology& topology, const Options& options
       }
     }
   }
-  if (routes.empty()) {
+  if (routes.empty() && (options.wants("copy") || options.wants("copy_both_ways"))) {
     throw std::invalid_argument(
         "no GPU can copy between the devices chosen" +
         (options.link ? " over a link of type " + name_of(*options.link) : ""));

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/accuracy/data_files.h"
+#include "cli/accuracy/text_input.h"
+
+namespace copysim::accuracy {
+
+/// A device of the machine that was measured, under the number that its file gives it.
+struct Device {
+  bool is_gpu = false;
+  std::uint32_t number = 0;
+
+  auto operator<=>(const Device&) const = default;
+};
+
+/// A measurement whose ends have yet to be found in a simulated machine.
+struct Observation {
+  Experiment experiment;
+  FractionalTime time{};
+  /// Only copies timed by the engine need these.
+  Device source;
+  Device destination;
+  std::optional<std::uint32_t> numa_distance;
+};
+
+/// What one file says of one machine.
+struct Observations {
+  std::vector<Observation> rows;
+  /// If the file lists all the devices.
+  std::uint32_t cpus = 0;
+  std::uint32_t gpus = 0;
+  /// If the numbers of GPUs do not simply follow those of CPUs.
+  std::optional<std::uint32_t> first_gpu;
+  std::vector<std::string> notes;
+};
+
+/// The output of rocm-bandwidth-test or of the bench, amid any other text.
+Observations read_log(const std::vector<Line>& lines, Bytes matrix_size);
+/// The copies and pins of a trace that nothing else disturbed.
+Observations read_trace_times(const std::filesystem::path& file);
+
+/// Finds each observation's route in the machine, or in a variant of it that has one.
+Dataset place(Observations observed, const std::string& name, Setup setup);
+
+/// Each row of a table of published figures names its own machine.
+Dataset read_published(const std::vector<Record>& records, const ReadOptions& options);
+
+/// The changes that give any machine a route that it may lack.
+inline const std::vector<std::string> two_sockets{"host.sockets=2", "host.gpus_per_socket=16"};
+inline const std::vector<std::string> peers_in_one_socket{"xgmi.links=[]", "gpu.count=2",
+                                                          "host.gpus_per_socket=2"};
+inline const std::vector<std::string> peers_across_sockets{
+    "xgmi.links=[]", "gpu.count=2", "host.sockets=2", "host.gpus_per_socket=1"};
+
+inline Setup with(Setup setup, const std::vector<std::string>& overrides) {
+  setup.overrides.insert(setup.overrides.end(), overrides.begin(), overrides.end());
+  return setup;
+}
+
+}  // namespace copysim::accuracy

@@ -1,0 +1,198 @@
+#include "cli/accuracy/simulator.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "cli/accuracy/text_input.h"
+#include "model/machine/machine_file.h"
+
+namespace copysim::accuracy {
+namespace {
+
+namespace fs = std::filesystem;
+using Arguments = std::vector<std::string>;
+
+bool is_linear_in_size(Operation operation) {
+  return is_timed_by_engine(operation) ||
+         is_between(operation, Operation::dma_h2d, Operation::blit_d2d) ||
+         (uses_hip(operation) && operation != Operation::hip_pageable_copy);
+}
+
+Experiment sized(Experiment experiment, Bytes size) {
+  experiment.bytes = size;
+  return experiment;
+}
+
+FractionalTime time_in(const Record& record) {
+  return std::chrono::duration<double, std::micro>{record.number("us")};
+}
+
+std::vector<Record> results_in(const fs::path& file) {
+  return read_table(read_lines(file), {"bytes", "us"}).value_or(std::vector<Record>{});
+}
+
+Arguments bench_arguments(const Experiment& kind) {
+  const std::string name{name_of(kind.operation)};
+  Arguments arguments{"costs", "--operations", name};
+  if (is_timed_by_engine(kind.operation)) {
+    arguments = {"sweep", "--operations", name, fmt::format("-s{}", index_of(kind.source)),
+                 fmt::format("-d{}", index_of(kind.destination))};
+  } else if (kind.operation >= Operation::staged_h2d) {
+    const std::size_t joint = name.find('_');
+    arguments = {"engine", "--modes", name.substr(0, joint), "--directions",
+                 name.substr(joint + 1)};
+  }
+  if (is_staged(kind.operation)) {
+    arguments.push_back(fmt::format("--buffers={}", kind.buffers));
+    arguments.push_back(fmt::format("--buffer-sizes={}", kind.chunk.count()));
+  }
+  return arguments;
+}
+
+std::vector<char*> pointers_to(Arguments& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+Simulator::Simulator(fs::path libraries, Bytes largest)
+    : m_libraries(std::move(libraries)), m_largest(largest) {
+  std::string name = fs::temp_directory_path() / "copysim-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw InputError(fmt::format("cannot create {}: {}", name, std::strerror(errno)));
+  }
+  m_scratch = name;
+}
+
+Simulator::~Simulator() {
+  std::error_code ignored;
+  fs::remove_all(m_scratch, ignored);
+}
+
+std::vector<FractionalTime> Simulator::run(const std::vector<Measurement>& rows,
+                                           const Values& changes) const {
+  const Bytes half{m_largest.count() / 2};
+  const auto is_extended = [this](const Experiment& each) {
+    return each.bytes > m_largest && is_linear_in_size(each.operation);
+  };
+  std::map<Setup, Times> found;
+  for (const Measurement& row : rows) {
+    for (const Experiment& each : row.experiments) {
+      if (is_extended(each)) found[row.setup].try_emplace(sized(each, half));
+      found[row.setup].try_emplace(is_extended(each) ? sized(each, m_largest) : each);
+    }
+  }
+  for (auto& [setup, times] : found) {
+    Tunable variant(machine::load_machine(setup.machine, setup.overrides));
+    variant.set(changes);
+    run_all(variant.machine(), times);
+  }
+
+  std::vector<FractionalTime> results;
+  for (const Measurement& row : rows) {
+    const Times& times = found.at(row.setup);
+    FractionalTime sum{};
+    for (const Experiment& each : row.experiments) {
+      const FractionalTime last = times.at(is_extended(each) ? sized(each, m_largest) : each);
+      sum += last;
+      if (!is_extended(each)) continue;
+      sum += (last - times.at(sized(each, half))) * (each.bytes - m_largest).as_double() /
+             (m_largest - half).as_double();
+    }
+    results.push_back(sum / row.experiments.size());
+  }
+  return results;
+}
+
+void Simulator::run_all(machine::Machine machine, Times& times) const {
+  std::map<Experiment, std::vector<Bytes>> sweeps;
+  std::map<bool, std::vector<Experiment>> hip_jobs;
+  for (const auto& [each, time] : times) {
+    if (uses_hip(each.operation)) {
+      hip_jobs[each.sdma].push_back(each);
+    } else {
+      sweeps[sized(each, 0_B)].push_back(each.bytes);
+    }
+  }
+  std::ofstream(m_scratch / "machine.toml") << to_toml(machine);
+  for (const auto& [kind, sizes] : sweeps) run_bench(kind, sizes, times);
+
+  // The system's HIP may not know gfx942, and the instruction set does not change a copy's time.
+  if (machine.gpu.target == machine::Target::gfx942) machine.gpu.target = machine::Target::gfx90a;
+  std::ofstream(m_scratch / "machine.toml") << to_toml(machine);
+  for (const auto& [sdma, jobs] : hip_jobs) run_hip(machine::Topology{machine}, jobs, times);
+}
+
+void Simulator::run_bench(const Experiment& kind, const std::vector<Bytes>& sizes,
+                          Times& times) const {
+  Arguments arguments = bench_arguments(kind);
+  for (const Bytes size : sizes) {
+    arguments.push_back(fmt::format("--sizes={}", std::max(size, 1_B).count()));
+  }
+  run_copysim("bench", arguments, kind.sdma);
+  const std::vector<Record> results = results_in(m_scratch / "bench.csv");
+  if (results.size() != sizes.size()) {
+    throw InputError(fmt::format("the bench cannot measure {} at these sizes on this machine",
+                                 name_of(kind.operation)));
+  }
+  for (std::size_t index = 0; index < sizes.size(); ++index) {
+    times.at(sized(kind, sizes[index])) = time_in(results[index]);
+  }
+}
+
+void Simulator::run_hip(const machine::Topology& topology, const std::vector<Experiment>& jobs,
+                        Times& times) const {
+  const auto device = [&](machine::NodeId node) {
+    return topology.is_gpu(node) ? static_cast<int>(topology.gpu_index(node)) : -1;
+  };
+  Arguments arguments{"--", m_libraries / "copysim-hip-probe"};
+  for (const Experiment& job : jobs) {
+    arguments.push_back(fmt::format("{} {} {} {} {} {}", name_of(job.operation), name_of(job.timer),
+                                    device(job.source), device(job.destination), job.workgroups,
+                                    job.bytes.count()));
+  }
+  run_copysim("run", arguments, jobs.front().sdma);
+  const std::vector<Record> results = results_in(m_scratch / "out");
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    times.at(jobs[index]) = time_in(results.at(index));
+  }
+}
+
+void Simulator::run_copysim(const char* command, const Arguments& arguments, bool sdma) const {
+  Arguments words{fs::read_symlink("/proc/self/exe"), command, "--timing-only", "-m",
+                  m_scratch / "machine.toml",         "-o",    m_scratch};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  // Nothing of the user's settings for HSA and HIP may reach the measurement.
+  Arguments environment{"TMPDIR=" + m_scratch.string(),
+                        sdma ? "HSA_ENABLE_SDMA=1" : "HSA_ENABLE_SDMA=0"};
+  for (const char* name : {"PATH", "HOME", "LD_LIBRARY_PATH", "XDG_CACHE_HOME"}) {
+    if (const char* value = std::getenv(name))
+      environment.push_back(fmt::format("{}={}", name, value));
+  }
+
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  constexpr int anew = O_WRONLY | O_CREAT | O_TRUNC;
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, (m_scratch / "out").c_str(), anew, 0600);
+  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, (m_scratch / "err").c_str(), anew, 0600);
+  pid_t child = 0;
+  int status = posix_spawn(&child, words[0].c_str(), &files, nullptr, pointers_to(words).data(),
+                           pointers_to(environment).data());
+  posix_spawn_file_actions_destroy(&files);
+  if (status == 0) waitpid(child, &status, 0);
+  if (status == 0) return;
+  std::ifstream errors(m_scratch / "err");
+  throw InputError(fmt::format("a simulated measurement failed:\n{}",
+                               std::string(std::istreambuf_iterator<char>(errors), {})));
+}
+
+}  // namespace copysim::accuracy
