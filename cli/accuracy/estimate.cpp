@@ -93,9 +93,7 @@ class Estimator {
       return model::sdma_copy_load(m_machine.sdma, m_topology, copier(way), way.from, way.to,
                                    {size});
     };
-    const auto drain = [&](Ends way) {
-      return model::sdma_drain(m_topology, copier(way), way.from, way.to);
-    };
+    const auto drain = [&](Ends way) { return m_topology.round_trip(copier(way), way.from); };
     if (!both_ways) return m_machine.sdma.setup + together({load(ends)}) + drain(ends);
     return m_machine.sdma.setup + together({load(ends), load(ends.reversed())}) +
            std::max(drain(ends), drain(ends.reversed()));
@@ -246,8 +244,10 @@ class Estimator {
     const Span done = round_work(m_job.sdma) + on_engine(ends, m_job.bytes);
     if (m_job.timer == HipTimer::wall) return submission() + done;
     const Span barrier_starts = std::min(done, hip_patience) + submission() + queue_start();
-    return signal_trip() + m_host.wake_spinning + submission() + aql.release +
-           std::max(barrier_starts, done - m_host.wake_spinning);
+    const Span signalled = done - m_host.wake_spinning;
+    const Span barrier_ends =
+        signalled > barrier_starts ? signalled + aql.doorbell + 2 * signal_trip() : barrier_starts;
+    return signal_trip() + m_host.wake_spinning + submission() + barrier_ends + aql.release;
   }
 
   const machine::Machine& m_machine;

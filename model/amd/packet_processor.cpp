@@ -146,23 +146,29 @@ void PacketProcessor::barrier(const QueuePointer& queue, Started& entry) {
   queue->last_barrier = entry.record.id;
   const auto condition =
       std::make_shared<BarrierCondition>(m_context, m_node, queue->label, entry.packet);
-  queue->ticket = m_context.watch.add(
-      {.check =
-           [this, queue, condition, &entry] {
-             if (!condition->holds(entry.record.causes)) return false;
-             later(queue, Time::zero(), [this, queue, &entry] { finish(queue, entry); });
-             return true;
-           },
-       .describe =
-           [queue, condition] {
-             return fmt::format("{} waits at a barrier for {}", queue->label,
-                                condition->describe());
-           },
-       .stall =
-           [this, queue, condition] {
-             return MemoryWatch::Stall{queue->label, condition->awaited(),
-                                       withheld_signals(*queue)};
-           }});
+  queue->ticket =
+      m_context.watch.add({.check =
+                               [this, queue, condition, &entry] {
+                                 if (!condition->holds(entry.record.causes)) return false;
+                                 // A queue that has blocked wakes as from a doorbell, and reads its
+                                 // signals again.
+                                 const Time waking =
+                                     m_context.machine.aql.doorbell +
+                                     m_context.topology.round_trip(m_node, machine::first_cpu);
+                                 later(queue, now() > entry.record.start ? waking : Time::zero(),
+                                       [this, queue, &entry] { finish(queue, entry); });
+                                 return true;
+                               },
+                           .describe =
+                               [queue, condition] {
+                                 return fmt::format("{} waits at a barrier for {}", queue->label,
+                                                    condition->describe());
+                               },
+                           .stall =
+                               [this, queue, condition] {
+                                 return MemoryWatch::Stall{queue->label, condition->awaited(),
+                                                           withheld_signals(*queue)};
+                               }});
 }
 
 std::vector<Address> PacketProcessor::withheld_signals(const Queue& queue) {

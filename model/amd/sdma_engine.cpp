@@ -187,7 +187,8 @@ void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destin
   load.delay = m_context.cache.evict(host_range(from)) + m_context.cache.evict(host_range(to));
 
   if (box.rows() > 1) m_job->record.rows = m_job->record.rows.value_or(0) + box.rows();
-  const Time drain = sdma_drain(topology, m_node, from.owner(), to.owner());
+  // Writes are posted, so only the first read is waited for.
+  const Time drain = topology.round_trip(m_node, from.owner());
   after(lead, [this, load = std::move(load), latency = first_of_job ? drain : Time{}, move_bytes] {
     carry(load, latency, move_bytes);
   });
@@ -216,7 +217,7 @@ void SdmaEngine::fill() {
     carry({.initiator = m_node,
            .streams = {{owner, Access::write, size}},
            .at_least = size / m_context.machine.sdma.ceiling},
-          m_context.topology.round_trip(m_node, owner) / 2, write_bytes);
+          Time::zero(), write_bytes);
   });
 }
 

@@ -18,9 +18,4 @@ inline Load sdma_copy_load(const machine::Sdma& engine, const machine::Topology&
           .at_least = std::max<FractionalTime>(box.volume() / fastest, engine.row * box.rows())};
 }
 
-/// For the first read to come back and the last write to land.
-inline Time sdma_drain(const machine::Topology& topology, NodeId gpu, NodeId from, NodeId to) {
-  return topology.round_trip(gpu, from) + topology.round_trip(gpu, to) / 2;
-}
-
 }  // namespace copysim::model
