@@ -17,7 +17,7 @@ set_target_properties(copysim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_BIN_
 target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}"
   COPYSIM_PASSTHROUGH=$<BOOL:${COPYSIM_PASSTHROUGH}>)
 target_link_libraries(copysim
-  PRIVATE copysim_bench_options copysim_machine copysim_traces
+  PRIVATE copysim_bench_options copysim_check_options copysim_machine copysim_traces
           Boost::headers CLI11::CLI11 Threads::Threads)
 add_dependencies(copysim copysim_hsa_exports copysim_opencl copysim-bench)
 

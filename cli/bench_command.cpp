@@ -28,6 +28,8 @@ int run_bench(BenchOptions options, bool has_repeats) {
   if (options.run.machine.load().family != machine::Family::amd) {
     throw InputError("bench measures AMD machines; on a Raspberry Pi, run an OpenCL program");
   }
+  // It measures the slow ways on purpose.
+  options.run.checks.suppressions += "advice:*\n";
 
   std::vector<std::string>& command = options.run.command;
   command = bench::to_arguments(measuring);

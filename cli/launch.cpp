@@ -66,6 +66,11 @@ void add_simulation(Variables& variables, const RunOptions& options) {
   if (options.host_time == HostTime::measured) variables[run_environment::measured_host_time] = "1";
   variables.erase(run_environment::timing_only);
   if (options.timing_only) variables[run_environment::timing_only] = "1";
+  options.checks.add_to(variables);
+  // AddressSanitizer wants to be preloaded first, and its allocator and HIP's threads to be left
+  // out of the clocks and the signal stacks. Later settings, the user's, win.
+  prepend(variables["ASAN_OPTIONS"],
+          "verify_asan_link_order=0:use_sigaltstack=0:allocator_release_to_os_interval_ms=-1");
   // A thread that spins while it waits for another only holds that other up.
   variables.try_emplace("OMP_WAIT_POLICY", "passive");
 }

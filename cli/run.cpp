@@ -7,6 +7,7 @@
 #include <cstring>
 #include <optional>
 
+#include "checker/options/injection.h"
 #include "cli/launch.h"
 #include "cli/opencl_setup.h"
 #include "cli/run_files.h"
@@ -34,7 +35,21 @@ void check_for_real_devices(const RunOptions& options) {
     throw InputError("-m and --set describe a simulated machine, and --runtime device has none");
   }
   if (options.timing_only) throw InputError("--timing-only needs a simulated machine");
+  const checker::CheckOptions& checks = options.checks;
+  if (checks.memory || checks.strict_threads || !checks.injections.empty()) {
+    throw InputError(
+        "checks and injected faults need a simulated machine, and --runtime device has none");
+  }
   if (!has_opencl_platform()) require_amd_driver();
+}
+
+void check_injections(const RunOptions& options, const machine::Machine& machine) {
+  for (const std::string& text : options.checks.injections) {
+    if (checker::Injection::parse(text).gpu >= machine.gpu.count) {
+      throw InputError(
+          fmt::format("--inject {}: {} has {} GPUs", text, machine.name, machine.gpu.count));
+    }
+  }
 }
 
 /// The temporary files are gone before anything is printed, which a closed pipe can cut short.
@@ -47,6 +62,7 @@ std::pair<Ending, traces::Summary> run(const RunOptions& options) {
         "this copysim was built with COPYSIM_PASSTHROUGH, and has only --runtime device");
   } else {
     machine = options.machine.load();
+    check_injections(options, *machine);
   }
   check_family_options(options, machine);
 

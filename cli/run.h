@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "checker/options/check_options.h"
 #include "cli/machine_options.h"
 
 namespace copysim::cli {
@@ -22,6 +23,7 @@ struct RunOptions {
   bool timing_only = false;
   std::filesystem::path async_header;
   bool trace_dma = false;
+  checker::CheckOptions checks;
   std::vector<std::string> command;
 
   [[nodiscard]] bool uses_real_devices() const { return runtime == Runtime::device; }

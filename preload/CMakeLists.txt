@@ -3,7 +3,10 @@ copysim_component(copysim_preload SHARED
   hooks/clock_hooks.cpp
   hooks/compiler_hook.cpp
   hooks/driver_presence.cpp
+  hooks/early_start.cpp
+  hooks/io_hooks.cpp
   hooks/memory_hooks.cpp
+  hooks/signal_hooks.cpp
   hooks/simulator.cpp
   hooks/sync_hooks.cpp
   hooks/thread_hooks.cpp)
@@ -15,16 +18,19 @@ set_source_files_properties(hooks/compiler_hook.cpp PROPERTIES COMPILE_OPTIONS -
 
 # Loaded when a process opens a GPU. It holds that process's one copy of the model.
 copysim_component(copysim_simulator SHARED
+  captured_call.cpp
+  page_guard.cpp
   program_hooks.cpp
   scheduler.cpp
   scheduler_threads.cpp
-  segfault_handler.cpp
   session.cpp
+  spin_detector.cpp
   task_state.cpp
+  traps.cpp
   watchdog.cpp)
 target_link_libraries(copysim_simulator
   PUBLIC copysim_preload fmt::fmt
-  PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,copysim_model> Threads::Threads)
+  PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,copysim_model,copysim_checker> Threads::Threads)
 target_include_directories(copysim_simulator
-  PUBLIC $<TARGET_PROPERTY:copysim_model,INTERFACE_INCLUDE_DIRECTORIES>)
+  PUBLIC $<TARGET_PROPERTY:copysim_checker,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_options(copysim_simulator PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)

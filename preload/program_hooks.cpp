@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "preload/traps.h"
+
 namespace copysim::preload {
 namespace {
 
@@ -32,11 +34,13 @@ thread_local std::optional<Time> cpu_time_at_return;
 }  // namespace
 
 ProgramHooks::ProgramHooks(model::Platform& platform, Scheduler& scheduler, Scheduler::Stop stop,
-                           HostTime host_time)
+                           HostTime host_time, checker::Checker* checker, PageGuard* guard)
     : m_platform(platform),
       m_scheduler(scheduler),
       m_stop(std::move(stop)),
-      m_host_time(host_time) {
+      m_host_time(host_time),
+      m_checker(checker),
+      m_guard(guard) {
   // The clocks go on from where they are, so an interval that began earlier stays sane. Whole
   // milliseconds make coarse readings, such as gettimeofday's, round alike in every run.
   for (clockid_t clock = 0; clock <= CLOCK_TAI; ++clock) {
@@ -60,6 +64,7 @@ void ProgramHooks::take_turn() {
 
 void ProgramHooks::return_to_program() {
   if (m_host_time == HostTime::measured) cpu_time_at_return = real_time(CLOCK_THREAD_CPUTIME_ID);
+  if (m_guard != nullptr) m_guard->return_to_program();
   m_scheduler.return_to_program();
 }
 
@@ -99,6 +104,23 @@ timespec ProgramHooks::on_real_clock(const Deadline& deadline) {
 
 void ProgramHooks::sleep_until(const Deadline& deadline) {
   m_scheduler.sleep_until(std::max(to_simulated(&deadline), m_scheduler.now() + Time{1}));
+  if (m_checker != nullptr) m_checker->note_sleep();
+}
+
+Wakeup ProgramHooks::park(const void* object, const char* kind, const Deadline* deadline) {
+  const Wakeup wakeup = m_scheduler.park(object, kind, to_simulated(deadline));
+  if (m_checker != nullptr) m_checker->ordering().acquire(object);
+  return wakeup;
+}
+
+int ProgramHooks::wake(const void* object, int most) {
+  if (m_checker != nullptr) m_checker->ordering().release(object);
+  return m_scheduler.wake(object, most);
+}
+
+void ProgramHooks::note_lock_attempt(const void* object) {
+  m_scheduler.note_lock_attempt();
+  if (m_checker != nullptr) m_checker->ordering().acquire(object);
 }
 
 timespec ProgramHooks::lead_over_other_process() {
@@ -108,10 +130,35 @@ timespec ProgramHooks::lead_over_other_process() {
   return to_timespec(std::min<Time>(since_last, std::chrono::seconds{1}));
 }
 
-bool ProgramHooks::may_cost(const void* destination, const void* source, std::size_t size) const {
+void ProgramHooks::exchange_signal_action(int signal, const struct sigaction* action,
+                                          struct sigaction* old) {
+  traps::exchange_programs_action(signal, action, old);
+}
+
+bool ProgramHooks::may_be_watched(Address buffer) const {
+  const model::AddressSpace& memory = m_platform.memory;
+  return m_checker != nullptr && m_checker->has_unawaited_work() &&
+         (memory.may_be_pinned(buffer) || memory.may_be_device(buffer));
+}
+
+void ProgramHooks::check_access(const char* name, const void* written, const void* read,
+                                std::size_t size) {
+  if (m_checker == nullptr || !m_checker->has_unawaited_work()) return;
+  const auto range_at = [&](const void* buffer) {
+    return AddressRange::of(address_of(buffer), Bytes{buffer == nullptr ? 0 : size});
+  };
+  m_checker->cpu_access(name, range_at(written), range_at(read));
+}
+
+void ProgramHooks::uncover(Address buffer, std::size_t size) {
+  if (m_guard != nullptr) m_guard->uncover(AddressRange::of(buffer, Bytes{size}));
+}
+
+bool ProgramHooks::may_matter(const void* destination, const void* source, std::size_t size) const {
   const model::AddressSpace& memory = m_platform.memory;
   const Address to = address_of(destination);
   const Address from = address_of(source);
+  if (may_be_watched(to) || may_be_watched(from)) return size != 0;
   if (memory.may_be_device(to) || memory.may_be_device(from)) return size != 0;
   return size >= shortest_host_copy && source != nullptr &&
          (memory.may_be_pinned(to) || memory.may_be_pinned(from));
@@ -128,10 +175,14 @@ void ProgramHooks::charge_copy(void* destination, const void* source, std::size_
     return allocation->kind == model::MemoryKind::device ||
            (allocation->kind == model::MemoryKind::pinned && costs_in_host_memory);
   };
-  if (!costs(destination) && !costs(source)) return;
-  spend_on({.destination = address_of(destination),
-            .source = source == nullptr ? std::nullopt : std::optional{address_of(source)},
-            .size = Bytes{size}});
+  check_access(source == nullptr ? "memset" : "memcpy", destination, source, size);
+  if (costs(destination) || costs(source)) {
+    spend_on({.destination = address_of(destination),
+              .source = source == nullptr ? std::nullopt : std::optional{address_of(source)},
+              .size = Bytes{size}});
+  }
+  uncover(address_of(destination), size);
+  if (source != nullptr) uncover(address_of(source), size);
 }
 
 void ProgramHooks::spend_on(const model::CpuCopy& copy) {
@@ -140,6 +191,7 @@ void ProgramHooks::spend_on(const model::CpuCopy& copy) {
           .begin(m_platform, copy.source ? traces::Work::copy : traces::Work::fill, {});
   record.thread = m_scheduler.thread_id();
   spend_on(copy, record);
+  if (m_checker != nullptr) m_checker->cpu_copy_finished(record);
 }
 
 void ProgramHooks::spend_on(const model::CpuCopy& copy, traces::Operation& record) {
@@ -150,7 +202,11 @@ void ProgramHooks::spend_on(const model::CpuCopy& copy, traces::Operation& recor
       m_scheduler.wake(&done, 1);
     });
   } catch (const model::DeviceError& error) {
-    m_stop(error);
+    const bool at_destination =
+        !copy.source || m_platform.memory.is_hidden_from_cpu(copy.destination);
+    const Address address = at_destination ? copy.destination : *copy.source;
+    m_stop({error.kind(),
+            error.what() + (m_checker != nullptr ? m_checker->explain_cpu_fault(address) : "")});
   }
   for (traces::Traffic& side : record.traffic) {
     const Address address = side.access == traces::Access::read ? *copy.source : copy.destination;

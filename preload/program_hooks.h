@@ -4,6 +4,7 @@
 
 #include "model/platform.h"
 #include "preload/hooks/simulator.h"
+#include "preload/page_guard.h"
 #include "preload/scheduler.h"
 
 namespace copysim::preload {
@@ -19,7 +20,7 @@ enum class HostTime {
 class ProgramHooks final : public Simulator {
  public:
   ProgramHooks(model::Platform& platform, Scheduler& scheduler, Scheduler::Stop stop,
-               HostTime host_time);
+               HostTime host_time, checker::Checker* checker, PageGuard* guard);
 
   /// What a clock read when the simulation started.
   [[nodiscard]] Time start_of(clockid_t clock) const;
@@ -35,12 +36,10 @@ class ProgramHooks final : public Simulator {
   void yield() override { m_scheduler.yield(); }
   timespec lead_over_other_process() override;
 
-  Wakeup park(const void* object, const char* kind, const Deadline* deadline) override {
-    return m_scheduler.park(object, kind, to_simulated(deadline));
-  }
-  int wake(const void* object, int most) override { return m_scheduler.wake(object, most); }
+  Wakeup park(const void* object, const char* kind, const Deadline* deadline) override;
+  int wake(const void* object, int most) override;
   void give_way() override { m_scheduler.spend(Time::zero()); }
-  void note_lock_attempt() override { m_scheduler.note_lock_attempt(); }
+  void note_lock_attempt(const void* object) override;
 
   int create_thread(pthread_t* handle, const pthread_attr_t* attributes, void* (*routine)(void*),
                     void* argument) override {
@@ -51,9 +50,15 @@ class ProgramHooks final : public Simulator {
   }
   void disturb_thread(pthread_t handle) override { m_scheduler.disturb_thread(handle); }
 
-  [[nodiscard]] bool may_cost(const void* destination, const void* source,
-                              std::size_t size) const override;
+  void exchange_signal_action(int signal, const struct sigaction* action,
+                              struct sigaction* old) override;
+  [[nodiscard]] bool may_be_watched(Address buffer) const override;
+  [[nodiscard]] bool may_matter(const void* destination, const void* source,
+                                std::size_t size) const override;
   void charge_copy(void* destination, const void* source, std::size_t size) override;
+  void check_access(const char* name, const void* written, const void* read,
+                    std::size_t size) override;
+  void uncover(Address buffer, std::size_t size) override;
 
   /// Times and records a copy by the calling thread, whatever memory it touches.
   void spend_on(const model::CpuCopy& copy);
@@ -67,6 +72,8 @@ class ProgramHooks final : public Simulator {
   Scheduler& m_scheduler;
   Scheduler::Stop m_stop;
   HostTime m_host_time;
+  checker::Checker* m_checker;  ///< Null if nothing is checked.
+  PageGuard* m_guard;           ///< Null unless plain accesses are.
   std::optional<Time> m_last_child_poll;
   std::array<Time, CLOCK_TAI + 1> m_starts{};  ///< By clock.
 };

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "preload/task_state.h"
-
 namespace copysim::preload {
 namespace {
 
@@ -14,6 +12,10 @@ namespace {
 constexpr Time spin_before_sleep = std::chrono::microseconds{200};
 /// A thread that takes this many locks without spending any time is polling under them.
 constexpr std::uint32_t longest_lock_streak = 10'000;
+constexpr Time real_step = std::chrono::milliseconds{1};
+constexpr int real_steps_for_unseen_threads = 50;
+
+void sleep_a_real_step() { Gate{}.pass_or_wait({0, real_step.count()}); }
 
 bool precedes(const Thread* a, const Thread* b) {
   return std::tie(a->wake_at, a->order) < std::tie(b->wake_at, b->order);
@@ -55,6 +57,7 @@ void Scheduler::sleep_until(Time deadline) {
 void Scheduler::yield() {
   ledger().note_yield();
   poll(m_context.machine.host.yield);
+  if (m_checker != nullptr) m_checker->note_polling();
 }
 
 void Scheduler::skip_to_next_event() {
@@ -67,6 +70,7 @@ void Scheduler::skip_to_next_event() {
   thread.spinning = true;
   suspend(next == never ? now() : next);
   thread.spinning = false;
+  if (m_checker != nullptr) m_checker->note_polling();
 }
 
 void Scheduler::note_lock_attempt() {
@@ -133,6 +137,34 @@ int Scheduler::wake(const void* object, int most) {
   return count;
 }
 
+void Scheduler::wait_in_place_of(const CapturedCall& call) {
+  // A thread that is ending, or our own, can hold one of libc's locks for a moment. Waiting for
+  // that must leave no mark on the order of the others.
+  for (int step = 0; step < real_steps_for_unseen_threads && call.would_block() &&
+                     any_unseen_thread_is({TaskState::running});
+       ++step) {
+    sleep_a_real_step();
+  }
+  if (!call.would_block()) return;
+
+  Thread& thread = self();
+  thread.captured_in = &call;
+  ++m_captured;
+  while (park(&call, "another thread, inside libc or OpenMP", never) == Wakeup::look_again &&
+         call.would_block()) {
+  }
+  --m_captured;
+  thread.captured_in = nullptr;
+  if (m_checker != nullptr) m_checker->ordering().acquire_from_any_thread();
+}
+
+void Scheduler::wake_captured_threads() {
+  for (const Thread* thread : m_threads) {
+    const CapturedCall* call = thread->captured_in;
+    if (call != nullptr && thread->parked_on == call && !call->would_block()) wake(call, 1);
+  }
+}
+
 void Scheduler::make_ready(Thread& thread, Time at, Wakeup wakeup) {
   thread.wake_at = at;
   thread.order = ++m_orders;
@@ -156,6 +188,7 @@ void Scheduler::suspend(Time deadline) {
 
 Thread* Scheduler::choose_next() {
   model::Clock& clock = m_context.clock;
+  if (m_captured != 0) wake_captured_threads();
   while (true) {
     if (m_has_arrivals.load(std::memory_order_acquire)) admit_arrivals();
     const auto first = std::ranges::min_element(m_threads, precedes);
@@ -163,6 +196,11 @@ Thread* Scheduler::choose_next() {
     if (clock.next_event() == never && due == never) return nullptr;
 
     ++m_steps;
+    if (m_keeps_real_pace && due - now() >= real_step) {
+      sleep_a_real_step();
+      clock.skip_to(now() + real_step);
+      continue;
+    }
     if (due < clock.next_event()) {
       clock.skip_to(due);
       (*first)->wake_at = never;
@@ -196,15 +234,22 @@ Time Scheduler::idle_step(StallMeter::Effort effort) {
   return extra;
 }
 
-bool Scheduler::unseen_threads_may_act() const {
-  return std::ranges::any_of(all_tasks(), [this](pid_t task) {
+bool Scheduler::any_unseen_thread_is(std::initializer_list<TaskState> states) const {
+  return std::ranges::any_of(all_tasks(), [&](pid_t task) {
     const bool in_hand = std::ranges::any_of(m_threads, [&](const Thread* thread) {
       return thread->task == task && thread->state != Thread::State::released;
     });
     if (in_hand || task == m_watchdog_task) return false;
-    const TaskState state = state_of(task);
-    return state == TaskState::running || state == TaskState::waiting_for_the_world;
+    return std::ranges::count(states, state_of(task)) != 0;
   });
+}
+
+bool Scheduler::unseen_threads_may_act() const {
+  const auto reads = [](const Thread* thread) {
+    return thread->captured_in != nullptr && thread->captured_in->is_read();
+  };
+  return std::ranges::any_of(m_threads, reads) ||
+         any_unseen_thread_is({TaskState::running, TaskState::waiting_for_the_world});
 }
 
 void Scheduler::report_hang() {

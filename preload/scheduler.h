@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "checker/checker.h"
 #include "model/context.h"
 #include "model/device_error.h"
 #include "preload/stall_meter.h"
+#include "preload/task_state.h"
 #include "preload/thread.h"
 
 namespace copysim::preload {
@@ -36,8 +38,8 @@ class Scheduler {
     Time deadline = never;
   };
 
-  /// The calling thread becomes the first, and holds the turn.
-  Scheduler(model::Context& context, Stop stop);
+  /// The calling thread becomes the first, and holds the turn. `checker` may be null.
+  Scheduler(model::Context& context, Stop stop, checker::Checker* checker);
 
   /// Any thread may call this. One that the scheduler has not met joins the others.
   void take_turn();
@@ -45,7 +47,7 @@ class Scheduler {
 
   [[nodiscard]] Time now() const { return m_context.clock.now(); }
   traces::ThreadId thread_id();
-  static void set_role(Role role) { self().role = role; }
+  void set_role(Role role);
   static traces::Ledger& ledger() { return self().ledger; }
 
   /// The calling thread is busy for that long.
@@ -71,6 +73,8 @@ class Scheduler {
   bool wait(const MemoryWait& wait);
   Wakeup park(const void* object, std::string_view kind, Time deadline);
   int wake(const void* object, int most);
+  /// Returns once the call would no longer block, or the thread has been disturbed.
+  void wait_in_place_of(const CapturedCall& call);
 
   int create_thread(pthread_t* handle, const pthread_attr_t* attributes, void* (*routine)(void*),
                     void* argument, Role role);
@@ -78,9 +82,13 @@ class Scheduler {
   Wakeup await_thread(pthread_t handle, Time deadline);
   void disturb_thread(pthread_t handle);
 
+  /// While this is set, simulated time that passes takes as long on the real clock.
+  void keep_real_pace(bool wanted) { m_keeps_real_pace = wanted; }
   void mark_unrepeatable(std::string_view reason);
   /// In the child of a fork, where only the calling thread lives on.
   void forget_other_threads();
+  /// Such a child has been given a watchdog of its own.
+  void resume_after_fork();
 
  private:
   friend class Watchdog;
@@ -100,12 +108,15 @@ class Scheduler {
   /// With no thread to take it, the turn goes to the watchdog.
   void hand_over(Thread* next);
   void admit_arrivals();
+  void wake_captured_threads();
 
+  [[nodiscard]] bool any_unseen_thread_is(std::initializer_list<TaskState> states) const;
   [[nodiscard]] bool unseen_threads_may_act() const;
   void report_hang();
 
   model::Context& m_context;
   Stop m_stop;
+  checker::Checker* m_checker;
   StallMeter m_stall;
   std::function<std::string()> m_describe_polled;
   const Thread* m_last_poller = nullptr;
@@ -117,6 +128,8 @@ class Scheduler {
   std::uint64_t m_steps = 0;  ///< Hardware events and turns, which a released thread may miss.
   bool m_repeatable = true;
   bool m_forked = false;
+  bool m_keeps_real_pace = false;
+  std::size_t m_captured = 0;
 
   // Shared with the watchdog, and with threads that do not hold the turn.
   std::atomic<Thread*> m_holder = nullptr;  ///< Null while the watchdog holds the turn.

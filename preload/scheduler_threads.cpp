@@ -14,8 +14,8 @@ Scheduler* the_scheduler = nullptr;
 
 }  // namespace
 
-Scheduler::Scheduler(model::Context& context, Stop stop)
-    : m_context(context), m_stop(std::move(stop)) {
+Scheduler::Scheduler(model::Context& context, Stop stop, checker::Checker* checker)
+    : m_context(context), m_stop(std::move(stop)), m_checker(checker) {
   the_scheduler = this;
   // The program's own thread-local destructors may still use the GPU, so leave in the last round.
   pthread_key_create(&m_exit_key, [](void* value) {
@@ -33,6 +33,11 @@ Scheduler::Scheduler(model::Context& context, Stop stop)
 }
 
 Thread* Scheduler::caller() { return this_thread; }
+
+void Scheduler::set_role(Role role) {
+  self().role = role;
+  if (m_checker != nullptr) m_checker->ordering().thread()->is_runtimes = role == Role::handler;
+}
 
 Thread& Scheduler::new_thread() {
   const std::scoped_lock lock(m_arrivals_mutex);
@@ -63,6 +68,7 @@ void Scheduler::take_turn() {
   }
   m_watchdog_gate.open();
   this_thread->gate.pass();
+  if (m_checker != nullptr) m_checker->ordering().acquire_from_any_thread();
 }
 
 void Scheduler::admit_arrivals() {
@@ -100,12 +106,15 @@ int Scheduler::create_thread(pthread_t* handle, const pthread_attr_t* attributes
     Thread* thread;
     void* (*routine)(void*);
     void* argument;
+    std::shared_ptr<checker::HostThread>* history = nullptr;
   };
   const auto run = [](void* pointer) -> void* {
-    const Start start = *static_cast<Start*>(pointer);
     simulator_depth = 1;
-    start.thread->task = gettid();
-    start.thread->gate.pass();
+    Thread& started = *static_cast<Start*>(pointer)->thread;
+    started.task = gettid();
+    started.gate.pass();
+    const Start start = *static_cast<Start*>(pointer);
+    checker::Ordering::begin_thread(start.history);
     delete static_cast<Start*>(pointer);
     the_scheduler->bind_to_caller(*start.thread);
     the_scheduler->return_to_program();
@@ -120,6 +129,7 @@ int Scheduler::create_thread(pthread_t* handle, const pthread_attr_t* attributes
     m_unused.push_back(&thread);
     return error;
   }
+  if (m_checker != nullptr) start->history = m_checker->ordering().spawn(role == Role::handler);
   static_cast<void>(start.release());
   m_unjoined.erase(*handle);  // A detached thread had this handle before.
   thread.handle = *handle;
@@ -134,6 +144,7 @@ void Scheduler::finish(Thread& thread) {
   ++simulator_depth;  // For good: what little the thread has left to do is libc's.
   take_turn();
   std::erase(m_threads, &thread);
+  if (m_checker != nullptr) m_checker->ordering().end_thread(pointer_to(thread.handle));
   m_unjoined[thread.handle] = thread.ledger;
   wake(&thread, INT_MAX);
   note_progress();
@@ -155,6 +166,7 @@ Wakeup Scheduler::await_thread(pthread_t handle, Time deadline) {
     }
   }
   ledger().follow(m_unjoined.extract(handle).mapped());
+  if (m_checker != nullptr) m_checker->ordering().acquire(pointer_to(handle));
   return Wakeup::woken;
 }
 
@@ -171,6 +183,15 @@ void Scheduler::forget_other_threads() {
   this_thread->state = Thread::State::in_program;
   m_threads.assign(1, this_thread);
   m_has_arrivals = false;
+  m_arrivals.clear();
+  m_captured = 0;
+}
+
+void Scheduler::resume_after_fork() {
+  m_forked = false;
+  std::construct_at(&m_arrivals_mutex);
+  m_threads.front()->task = getpid();
+  m_holder = m_threads.front();
 }
 
 }  // namespace copysim::preload

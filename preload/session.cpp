@@ -6,12 +6,14 @@
 
 #include "common/run_environment.h"
 #include "model/machine/machine_file.h"
-#include "preload/segfault_handler.h"
+#include "preload/hooks/early_start.h"
+#include "preload/traps.h"
 
 namespace copysim::preload {
 namespace {
 
 std::atomic<Session*> the_session = nullptr;
+std::atomic<Session*> open_session = nullptr;
 
 [[noreturn]] void leave_process(int status) {
   // Another thread may be parked with the stream locked.
@@ -29,35 +31,26 @@ HostTime host_time() {
                                                                      : HostTime::free;
 }
 
-__attribute__((destructor)) void record_exit() {
-  if (Session* session = the_session) {
-    const Turn turn(&session->hooks());
-    session->recorder().write(traces::Exit{.at = session->scheduler().now(),
-                                           .thread = session->scheduler().thread_id(),
-                                           .before = Scheduler::ledger().close({})});
-  }
+__attribute__((destructor)) void on_exit_of_process() {
+  if (Session* session = Session::current()) session->record_exit();
 }
 
 }  // namespace
 
-Session* Session::current() { return the_session; }
+Session* Session::current() { return open_session; }
 
-Session* Session::open() {
-  if (Session* session = the_session) return session;
+Session* Session::instance() {
   const char* work_directory = std::getenv(run_environment::work_directory);
-  if (work_directory == nullptr) {
-    std::fputs("copysim: this library works only under `copysim run`\n", stderr);
-    return nullptr;
-  }
+  if (work_directory == nullptr) return the_session;
 
   ++simulator_depth;
   static std::once_flag once;
   std::call_once(once, [&] {
     try {
-      auto* session = new Session(work_directory);
+      auto* session = new Session(work_directory, checker::CheckOptions::from_environment());
       session->m_hooks.return_to_program();
-      attached_simulator = &session->m_hooks;
       the_session = session;
+      attached_simulator = &session->m_hooks;
     } catch (const std::exception& error) {
       give_up(error);
     }
@@ -66,29 +59,77 @@ Session* Session::open() {
   return the_session;
 }
 
-Session::Session(const std::filesystem::path& work_directory)
-    : m_log(work_directory, run_environment::process_trace_suffix),
+void Session::start_scheduling() { instance(); }
+
+Session* Session::open() {
+  if (Session* session = open_session) return session;
+  Session* session = instance();
+  if (session == nullptr) {
+    std::fputs("copysim: this library works only under `copysim run`\n", stderr);
+    return nullptr;
+  }
+
+  static std::once_flag once_after_fork;
+  if (session->m_is_forked_child) {
+    // The parent had opened no GPU, so its machine is as good as new.
+    std::call_once(once_after_fork, [&] {
+      session->m_scheduler.resume_after_fork();
+      session->m_watchdog.emplace(session->m_scheduler);
+      session->m_lines_before_log.clear();
+      session->m_is_forked_child = false;
+      attached_simulator = &session->m_hooks;
+    });
+  }
+  const Turn turn(&session->m_hooks);
+  session->begin_trace();
+  return session;
+}
+
+Session::Session(const std::filesystem::path& work_directory, const checker::CheckOptions& options)
+    : m_work_directory(work_directory),
       m_recorder([this](std::string_view line) { write_line(line); }),
       m_platform(machine::load_machine((work_directory / run_environment::machine_file).string()),
                  m_recorder),
-      m_scheduler(m_platform, [this](const model::DeviceError& error) { stop(error); }),
+      m_checker(options.disabled ? nullptr
+                                 : std::make_unique<checker::Checker>(m_platform, options)),
+      m_guard(m_checker && options.memory ? std::make_unique<PageGuard>(*m_checker) : nullptr),
+      m_scheduler(
+          m_platform, [this](const model::DeviceError& error) { stop(error); }, checker()),
       m_hooks(
           m_platform, m_scheduler, [this](const model::DeviceError& error) { stop(error); },
-          host_time()),
-      m_watchdog(m_scheduler) {
-  m_recorder.write(traces::Process{program_invocation_short_name});
-  if (host_time() == HostTime::measured) m_scheduler.mark_unrepeatable("host time is measured");
+          host_time(), checker(), m_guard.get()),
+      m_watchdog(std::in_place, m_scheduler) {
+  if (m_checker) m_platform.observer = checker();
+  m_scheduler.keep_real_pace(true);
   m_platform.moves_payloads = std::getenv(run_environment::timing_only) == nullptr;
   // HSA's timestamps count from boot.
   m_platform.first_tick = m_hooks.start_of(CLOCK_BOOTTIME);
-  catch_faults_on(m_platform.memory, [this](const model::DeviceError& error) { stop(error); });
+  traps::install([this](Address address) { stop_for_fault_at(address); });
   pthread_atfork(nullptr, nullptr, [] { the_session.load()->enter_forked_child(); });
+}
+
+void Session::begin_trace() {
+  if (m_log) return;
+  try {
+    m_log.emplace(m_work_directory, run_environment::process_trace_suffix);
+  } catch (const std::exception& error) {
+    give_up(error);
+  }
+  m_scheduler.keep_real_pace(false);
+  m_recorder.write(traces::Process{program_invocation_short_name});
+  write_line(std::exchange(m_lines_before_log, {}));
+  if (host_time() == HostTime::measured) m_scheduler.mark_unrepeatable("host time is measured");
+  open_session = this;
 }
 
 void Session::write_line(std::string_view line) {
   if (m_is_forked_child) return;
+  if (!m_log) {
+    m_lines_before_log += line;
+    return;
+  }
   try {
-    m_log.append(line);
+    m_log->append(line);
   } catch (const std::exception& error) {
     give_up(error);
   }
@@ -99,6 +140,32 @@ void Session::enter_forked_child() {
   attached_simulator = nullptr;
   m_is_forked_child = true;
   m_scheduler.forget_other_threads();
+  if (m_guard) m_guard->open_all();
+}
+
+void Session::stop_for_fault_at(Address address) {
+  model::AddressSpace& memory = m_platform.memory;
+  if (memory.may_be_device(address)) {
+    const Turn turn;
+    if (memory.is_hidden_from_cpu(address)) {
+      const std::string where = m_checker ? m_checker->explain_cpu_fault(address) : "";
+      stop(model::DeviceError::fault(memory.describe_cpu_fault(address) + where));
+    }
+  }
+  if (const model::Allocation* lock = simulator_depth > 0 ? memory.find_lock(address) : nullptr) {
+    stop(model::DeviceError::fault(
+        "a GPU touched " + memory.describe(lock->range.begin + (address - address_of(lock->data))) +
+        ", which the program has freed or protected since it was locked"));
+  }
+}
+
+void Session::record_exit() {
+  if (m_is_forked_child) return;
+  const Turn turn(&m_hooks);
+  if (m_checker) m_checker->process_exits();
+  m_recorder.write(traces::Exit{.at = m_scheduler.now(),
+                                .thread = m_scheduler.thread_id(),
+                                .before = Scheduler::ledger().close({})});
 }
 
 void Session::report_unsupported(const std::string& message) {
@@ -108,10 +175,18 @@ void Session::report_unsupported(const std::string& message) {
 }
 
 void Session::stop(const model::DeviceError& error) {
+  if (!m_is_forked_child) begin_trace();
+  std::string message = error.what();
+  if (m_checker) {
+    message += error.kind() == traces::FindingKind::hang ? m_checker->explain_hang()
+                                                         : m_checker->explain_fault();
+  }
   m_recorder.write(
-      traces::Finding{.kind = error.kind(), .at = m_scheduler.now(), .message = error.what()});
+      traces::Finding{.kind = error.kind(), .at = m_scheduler.now(), .message = message});
   if (m_is_forked_child) dprintf(STDERR_FILENO, "copysim: in a forked child: %s\n", error.what());
   leave_process(run_environment::finding_status);
 }
 
 }  // namespace copysim::preload
+
+void copysim_start_scheduling() { copysim::preload::Session::start_scheduling(); }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <set>
 
 #include "model/platform.h"
@@ -17,32 +19,46 @@ class Session {
  public:
   /// Starts the simulation on first use. Outside `copysim run` it says so and returns null.
   static Session* open();
+  /// Puts the threads in order before any of them opens a GPU. No trace is left unless one does.
+  static void start_scheduling();
   /// Null until it has been opened.
   static Session* current();
 
   model::Platform& platform() { return m_platform; }
   Scheduler& scheduler() { return m_scheduler; }
   ProgramHooks& hooks() { return m_hooks; }
+  /// Null if nothing is checked.
+  checker::Checker* checker() { return m_checker.get(); }
   traces::Recorder& recorder() { return m_recorder; }
 
   /// Records an `unsupported` finding, once for each message, and lets the program go on.
   void report_unsupported(const std::string& message);
+  /// The process is leaving through `exit`.
+  void record_exit();
   /// Records the finding and ends the process, as a GPU fault would.
   [[noreturn]] void stop(const model::DeviceError& error);
 
  private:
-  explicit Session(const std::filesystem::path& work_directory);
+  Session(const std::filesystem::path& work_directory, const checker::CheckOptions& options);
 
+  static Session* instance();
+  void begin_trace();
+  /// Turns a crash on simulated memory into a finding.
+  void stop_for_fault_at(Address address);
   void write_line(std::string_view line);
   void enter_forked_child();
 
-  traces::MappedLog m_log;
+  std::filesystem::path m_work_directory;
+  std::optional<traces::MappedLog> m_log;
+  std::string m_lines_before_log;
   bool m_is_forked_child = false;
   traces::Recorder m_recorder;
   model::Platform m_platform;
+  std::unique_ptr<checker::Checker> m_checker;
+  std::unique_ptr<PageGuard> m_guard;
   Scheduler m_scheduler;
   ProgramHooks m_hooks;
-  Watchdog m_watchdog;
+  std::optional<Watchdog> m_watchdog;
   std::set<std::string> m_reported;
 };
 

@@ -2,8 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,6 +26,18 @@ std::string_view read_task_file(pid_t task, const char* name, Buffer& buffer) {
   return size > 0 ? buffer.data() : std::string_view{};
 }
 
+/// Nothing for a thread that is running.
+std::optional<CapturedCall::Words> call_of(pid_t task) {
+  Buffer buffer{};
+  const std::string_view text = read_task_file(task, "syscall", buffer);
+  if (text.starts_with("running")) return std::nullopt;
+  CapturedCall::Words call{};
+  char* cursor = buffer.data();
+  for (std::uint64_t& field : call) field = std::strtoul(cursor, &cursor, 0);
+  if (text.empty()) call[0] = ~std::uint64_t{0};
+  return call;
+}
+
 }  // namespace
 
 TaskState state_of(pid_t task) {
@@ -37,13 +47,15 @@ TaskState state_of(pid_t task) {
   if (name_end == std::string_view::npos || status[name_end + 2] == 'Z') return TaskState::gone;
   if (status[name_end + 2] != 'S') return TaskState::running;
 
-  if (read_task_file(task, "syscall", buffer).starts_with("running")) return TaskState::running;
-  std::array<unsigned long, 5> call{};  // The number, then the first arguments.
-  char* cursor = buffer.data();
-  for (unsigned long& field : call) field = std::strtoul(cursor, &cursor, 0);
-  const bool untimed_futex = call[0] == SYS_futex && call[4] == 0;
-  return untimed_futex && (call[2] & FUTEX_PRIVATE_FLAG) != 0 ? TaskState::waiting_for_a_thread
-                                                              : TaskState::waiting_for_the_world;
+  const std::optional<CapturedCall::Words> call = call_of(task);
+  if (!call) return TaskState::running;
+  return CapturedCall::waits_for_thread(*call) ? TaskState::waiting_for_a_thread
+                                               : TaskState::waiting_for_the_world;
+}
+
+std::optional<CapturedCall> capturable_call_of(pid_t task) {
+  const std::optional<CapturedCall::Words> call = call_of(task);
+  return call ? CapturedCall::of(*call) : std::nullopt;
 }
 
 Time cpu_time_of(pid_t task) {

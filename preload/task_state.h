@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/units.h"
+#include "preload/captured_call.h"
 
 /// What the kernel says about the threads of this process.
 namespace copysim::preload {
@@ -19,6 +20,8 @@ enum class TaskState {
 };
 
 TaskState state_of(pid_t task);
+/// The call that the thread is asleep in, if it is one that can be captured.
+std::optional<CapturedCall> capturable_call_of(pid_t task);
 Time cpu_time_of(pid_t task);
 std::vector<pid_t> all_tasks();
 

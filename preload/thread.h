@@ -5,6 +5,7 @@
 #include <atomic>
 #include <string_view>
 
+#include "preload/captured_call.h"
 #include "preload/gate.h"
 #include "preload/hooks/simulator.h"
 #include "traces/ledger.h"
@@ -41,6 +42,7 @@ struct Thread {
   Wakeup wakeup = Wakeup::woken;
   const void* parked_on = nullptr;
   std::string_view parked_kind;
+  const CapturedCall* captured_in = nullptr;
   bool spinning = false;
   std::uint32_t lock_streak = 0;
   std::uint64_t released_at_step = 0;

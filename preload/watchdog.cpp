@@ -3,11 +3,12 @@
 #include <ucontext.h>
 
 #include <algorithm>
-#include <array>
-#include <string_view>
+#include <cstring>
 #include <thread>
 
+#include "preload/spin_detector.h"
 #include "preload/task_state.h"
+#include "preload/traps.h"
 
 namespace copysim::preload {
 namespace {
@@ -15,6 +16,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr timespec tick{0, 1'000'000};
+/// One wait inside libc or OpenMP is seldom the last, so for a while it is looked for more often.
+constexpr std::uint32_t glances_in_a_tick = 10;
+constexpr timespec glance{0, 50'000};
+constexpr std::uint32_t glances_after_capture = 200;
+/// A thread that does not take the signal has it blocked.
+constexpr std::uint32_t ticks_to_take_signal = 20;
+/// glibc's signal for cancelling a thread, which its own functions will not put in a set.
+constexpr int cancel_signal = 32;
 /// Simulated time stands still this long for a pipe or a child process, so that a brief wait for
 /// one leaves no mark.
 constexpr std::uint32_t grace_ticks = 200;
@@ -26,33 +35,11 @@ constexpr Time longest_cpu_slice = 5s;
 
 Scheduler* sampled_scheduler = nullptr;
 
-int sample_signal() { return SIGRTMAX - 1; }
-
-/// A thread whose registers keep taking values that they had before is getting nowhere.
-class SpinDetector {
- public:
-  bool is_spinning(const mcontext_t& registers) {
-    const auto hash = [](const void* bytes, std::size_t size) {
-      return std::hash<std::string_view>{}({static_cast<const char*>(bytes), size});
-    };
-    const std::size_t state = hash(registers.gregs, REG_RIP * sizeof(greg_t)) ^
-                              hash(registers.fpregs->_xmm, sizeof registers.fpregs->_xmm);
-    if (std::ranges::count(m_recent, state) != 0) return ++m_repeats >= repeats_needed;
-    m_repeats = 0;
-    m_recent.at(m_samples++ % m_recent.size()) = state;
-    return false;
-  }
-
- private:
-  static constexpr std::uint32_t repeats_needed = 4;
-
-  std::array<std::size_t, 32> m_recent{};
-  std::size_t m_samples = 0;
-  std::uint32_t m_repeats = 0;
-};
-
-/// Only the holder of the turn is sampled, so one detector serves all threads.
+// Only the holder of the turn is sampled or followed, so one of each serves all threads.
 constinit SpinDetector spin_detector;
+constinit SpinProof spin_proof;
+/// The samples have accused the thread that is being followed.
+constinit bool spin_is_suspected = false;
 
 }  // namespace
 
@@ -61,12 +48,15 @@ Watchdog::Watchdog(Scheduler& scheduler) : m_scheduler(scheduler) {
   struct sigaction action {};
   action.sa_sigaction = on_sample;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
+  constexpr std::uint64_t no_cancelling = std::uint64_t{1} << (cancel_signal - 1);
+  std::memcpy(&action.sa_mask, &no_cancelling, sizeof no_cancelling);
   sigaction(sample_signal(), &action, nullptr);
 
   // The program's signals must never be delivered to this thread.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
+  sigdelset(&all, SIGSEGV);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   std::thread([this] { run(); }).detach();
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -76,7 +66,12 @@ void Watchdog::run() {
   simulator_depth = 1;
   m_scheduler.m_watchdog_task = gettid();
   while (true) {
-    m_scheduler.m_watchdog_gate.pass_or_wait(tick);
+    m_scheduler.m_watchdog_gate.pass_or_wait(m_glances_left != 0 ? glance : tick);
+    Thread* holder = m_scheduler.m_holder.load(std::memory_order_acquire);
+    if (m_glances_left != 0 && --m_glances_left % glances_in_a_tick != 0 && holder != nullptr) {
+      if (holder->state == Thread::State::in_program) capture(*holder);
+      continue;
+    }
     const std::uint64_t returns = m_scheduler.m_returns.load(std::memory_order_relaxed);
     const bool moved = std::exchange(m_returns_seen, returns) != returns;
     if (moved) {
@@ -84,7 +79,6 @@ void Watchdog::run() {
       m_stalled_at_cpu.reset();
     }
 
-    Thread* holder = m_scheduler.m_holder.load(std::memory_order_acquire);
     if (holder == nullptr) {
       keep_idle_turn();
     } else if (!moved && holder->state == Thread::State::in_program &&
@@ -136,10 +130,25 @@ void Watchdog::inspect(Thread& holder) {
     return;
   }
 
+  if (capture(holder)) {
+    if (++m_sleeping_ticks >= ticks_to_take_signal) release(holder);
+    return;
+  }
   const bool brief = state == TaskState::waiting_for_the_world && !m_world_has_been_slow;
   if (++m_sleeping_ticks < (brief ? grace_ticks : 2)) return;
   m_world_has_been_slow |= brief;
   release(holder);
+}
+
+bool Watchdog::capture(Thread& holder) {
+  const pid_t task = holder.task;
+  if (!capturable_call_of(task)) return false;
+  if (!holder.sample_pending.exchange(true)) {
+    m_glances_left = glances_after_capture;
+    m_sleeping_ticks = 0;
+    tgkill(getpid(), task, sample_signal());
+  }
+  return true;
 }
 
 void Watchdog::release(Thread& holder) {
@@ -152,17 +161,48 @@ void Watchdog::release(Thread& holder) {
   keep_idle_turn();
 }
 
-void Watchdog::on_sample(int /*signal*/, siginfo_t* /*info*/, void* context) {
-  Scheduler& scheduler = *sampled_scheduler;
+void Watchdog::on_sample(int /*signal*/, siginfo_t* /*info*/, void* pointer) {
   Thread* thread = Scheduler::caller();
   if (thread == nullptr) return;
-  if (simulator_depth == 0 && thread->state == Thread::State::in_program &&
-      spin_detector.is_spinning(static_cast<ucontext_t*>(context)->uc_mcontext)) {
-    const Turn turn;
-    scheduler.mark_unrepeatable("a thread spun on plain memory, and was found by sampling");
-    scheduler.skip_to_next_event();
+  auto& context = *static_cast<ucontext_t*>(pointer);
+  const int error = errno;
+  if (simulator_depth == 0 && thread->state == Thread::State::in_program && !traps::is_stepping()) {
+    ++simulator_depth;
+    const std::optional<CapturedCall> call = CapturedCall::interrupted_in(context);
+    --simulator_depth;
+    if (call) {
+      const Turn turn;
+      sampled_scheduler->wait_in_place_of(*call);
+    } else if (spin_detector.is_suspect(context.uc_mcontext) && !is_at_system_call(context)) {
+      spin_proof = {};
+      spin_is_suspected = true;
+      traps::start_stepping(context, on_step);
+    }
   }
   thread->sample_pending = false;
+  errno = error;
+}
+
+bool Watchdog::on_step(ucontext_t& context) {
+  Scheduler& scheduler = *sampled_scheduler;
+  if (simulator_depth != 0 || Scheduler::self().state != Thread::State::in_program) return false;
+  // A system call could hand the stepping down to a child, or block its signal.
+  const SpinProof::Verdict verdict = is_at_system_call(context)
+                                         ? SpinProof::Verdict::unproven
+                                         : spin_proof.after_step(context.uc_mcontext);
+  if (verdict == SpinProof::Verdict::open) return true;
+  const bool spins = verdict == SpinProof::Verdict::spins;
+  if (!spins && !spin_is_suspected) return false;
+
+  const Turn turn;
+  if (!spins) scheduler.mark_unrepeatable("a thread seemed to spin, but may have been computing");
+  const std::uint64_t steps_before = scheduler.m_steps;
+  scheduler.skip_to_next_event();
+  spin_detector = {};
+  spin_proof = {};
+  spin_is_suspected = false;
+  // Following on finds a loop that goes on spinning much sooner than new samples would.
+  return spins && scheduler.m_steps > steps_before + 1;
 }
 
 }  // namespace copysim::preload

@@ -19,11 +19,15 @@ class Watchdog {
   void run();
   void keep_idle_turn();
   void inspect(Thread& holder);
+  /// Has the thread wait in the scheduler, if it is asleep in a call that allows that.
+  bool capture(Thread& holder);
   void release(Thread& holder);
-  static void on_sample(int signal, siginfo_t* info, void* context);
+  static void on_sample(int signal, siginfo_t* info, void* pointer);
+  static bool on_step(ucontext_t& context);
 
   Scheduler& m_scheduler;
   std::uint64_t m_returns_seen = 0;
+  std::uint32_t m_glances_left = 0;
   std::uint32_t m_idle_ticks = 0;
   std::uint32_t m_sleeping_ticks = 0;
   std::optional<Time> m_stalled_at_cpu;

@@ -1,11 +1,8 @@
 #include "hsa_shim/api/front.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
 #include <string>
 
+#include "common/demangle.h"
 #include "hsa_shim/api/recording.h"
 
 namespace copysim::hsa {
@@ -18,10 +15,7 @@ namespace {
 
 std::string readable_kernel_name(std::string symbol) {
   if (symbol.ends_with(".kd")) symbol.resize(symbol.size() - 3);
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return demangled ? demangled.get() : symbol;
+  return demangled(symbol);
 }
 
 /// A dispatch names its kernel only by address. This is where a program learns that address.

@@ -22,6 +22,8 @@ class BackEnd {
   virtual std::optional<traces::Interlude> interlude_before(traces::EventId /*event*/) {
     return std::nullopt;
   }
+  /// The calling thread has looked at the signal's value.
+  virtual void saw(Address /*value*/) {}
   /// A chance to record what has finished, before the front notes a use of `signal`.
   virtual void settle(hsa_signal_t /*signal*/) {}
 

@@ -28,6 +28,7 @@ void record_wait(const Outcome& outcome) {
   if_recording([&](traces::Recorder& recorder) {
     const Address address = value_address(outcome.signal);
     back_end->settle(outcome.signal);
+    back_end->saw(address);
     const bool worth_recording =
         outcome.satisfied ? recorder.is_news(address, this_thread()) : outcome.start.has_value();
     if (!worth_recording) return;

@@ -1,36 +1,26 @@
 #include "hsa_shim/driver/doorbell_trap.h"
 
 #include <sys/mman.h>
-#include <ucontext.h>
 
 #include <algorithm>
 
 #include "preload/hooks/simulator.h"
+#include "preload/traps.h"
 
 namespace copysim::driver {
 namespace {
-
-constexpr greg_t single_step_flag = 0x100;
 
 DoorbellTrap* the_trap = nullptr;
 thread_local int own_blocking_calls = 0;
 thread_local sigset_t mask_before_call;
 
-greg_t& flags_of(void* context) {
-  return static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL];
-}
-
-void handle(int signal, void (*handler)(int, siginfo_t*, void*), struct sigaction& previous) {
-  struct sigaction action {};
-  action.sa_sigaction = handler;
-  // The waiting runs the model, whose own faults must still be caught.
-  action.sa_flags = SA_SIGINFO | SA_NODEFER;
-  sigaction(signal, &action, &previous);
-}
-
 }  // namespace
 
-DoorbellTrap::DoorbellTrap(Actions actions) : m_actions(std::move(actions)) { the_trap = this; }
+DoorbellTrap::DoorbellTrap(Actions actions) : m_actions(std::move(actions)) {
+  the_trap = this;
+  preload::traps::add_fault_handler(
+      [this](Address address, ucontext_t& context) { return on_fault(address, context); });
+}
 
 void DoorbellTrap::add_page(AddressRange page) {
   m_pages.push_back(page);
@@ -57,38 +47,30 @@ void DoorbellTrap::begin_blocking_call() {
     sigaddset(&needed, SIGTRAP);
     pthread_sigmask(SIG_UNBLOCK, &needed, &mask_before_call);
   }
-  if (m_blocking_calls++ != 0) return;
-  handle(SIGSEGV, on_fault, m_programs_fault_action);
-  handle(SIGTRAP, on_step, m_programs_step_action);
-  set_writable(false);
+  if (m_blocking_calls++ == 0) set_writable(false);
 }
 
 void DoorbellTrap::end_blocking_call() {
   if (--own_blocking_calls == 0) pthread_sigmask(SIG_SETMASK, &mask_before_call, nullptr);
-  if (--m_blocking_calls != 0) return;
-  set_writable(true);
-  sigaction(SIGSEGV, &m_programs_fault_action, nullptr);
-  sigaction(SIGTRAP, &m_programs_step_action, nullptr);
+  if (--m_blocking_calls == 0) set_writable(true);
 }
 
-void DoorbellTrap::on_fault(int /*signal*/, siginfo_t* info, void* context) {
-  const auto holds_it = [&](AddressRange page) { return page.contains(address_of(info->si_addr)); };
-  if (std::ranges::none_of(the_trap->m_pages, holds_it)) {
-    // The access faults again, and goes to whoever handled faults before.
-    sigaction(SIGSEGV, &the_trap->m_programs_fault_action, nullptr);
-    return;
+bool DoorbellTrap::on_fault(Address address, ucontext_t& context) {
+  const preload::Turn turn;
+  if (std::ranges::none_of(m_pages, [&](AddressRange page) { return page.contains(address); })) {
+    return false;
   }
-  const preload::Turn turn;
-  if (is_in_blocking_call()) the_trap->m_actions.before_store();
-  the_trap->set_writable(true);
-  flags_of(context) |= single_step_flag;
+  if (is_in_blocking_call()) m_actions.before_store();
+  set_writable(true);
+  preload::traps::start_stepping(context, on_step);
+  return true;
 }
 
-void DoorbellTrap::on_step(int /*signal*/, siginfo_t* /*info*/, void* context) {
-  flags_of(context) &= ~single_step_flag;
+bool DoorbellTrap::on_step(ucontext_t& /*context*/) {
   const preload::Turn turn;
-  the_trap->set_writable(false);
+  the_trap->set_writable(the_trap->m_blocking_calls == 0);
   if (is_in_blocking_call()) the_trap->m_actions.after_store();
+  return false;
 }
 
 }  // namespace copysim::driver

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <csignal>
+#include <ucontext.h>
+
 #include <functional>
 #include <vector>
 
@@ -31,14 +32,12 @@ class DoorbellTrap {
 
  private:
   void set_writable(bool writable) const;
-  static void on_fault(int signal, siginfo_t* info, void* context);
-  static void on_step(int signal, siginfo_t* info, void* context);
+  bool on_fault(Address address, ucontext_t& context);
+  static bool on_step(ucontext_t& context);
 
   Actions m_actions;
   std::vector<AddressRange> m_pages;
   int m_blocking_calls = 0;
-  struct sigaction m_programs_fault_action {};
-  struct sigaction m_programs_step_action {};
 };
 
 }  // namespace copysim::driver

@@ -150,7 +150,7 @@ void Driver::set_event(const kfd_ioctl_set_event_args& request) {
 void Driver::wait_for_events(kfd_ioctl_wait_events_args& request) {
   // The program's own waits never get as far as the driver.
   const bool is_for_program = DoorbellTrap::is_in_blocking_call();
-  if (!is_for_program) preload::Scheduler::set_role(preload::Role::handler);
+  if (!is_for_program) m_session.scheduler().set_role(preload::Role::handler);
   m_events.wait(request, is_for_program);
 }
 

@@ -244,9 +244,11 @@ extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* cop
   using namespace copysim::hsa;
   static SimulatedBackEnd back_end;
   static const Table table = [] {
-    // ROCr times a busy loop as it loads, so that must happen while the clocks are still real.
+    // ROCr times a busy loop as it loads, so it must see the real clocks.
+    ++copysim::preload::simulator_depth;
     real = load_real_runtime();
-    return with_recording(timed_calls(), back_end);
+    --copysim::preload::simulator_depth;
+    return with_recording(with_checking(timed_calls()), back_end);
   }();
   return &table;
 }

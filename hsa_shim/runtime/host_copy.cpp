@@ -23,12 +23,22 @@ struct HostCopy {
     traces::Operation record = submission.begin(platform, traces::Work::copy, "cpu0");
     record.causes = std::move(causes);
     record.signal = platform.recorder.signal_id(signal.value_address());
+    model::Observer& observer = *platform.observer;
+    for (const SharedSignal& dependency : ordering.dependencies) {
+      observer.saw_signal(record.unit, dependency->value_address());
+    }
+    observer.started(record, submission.token, model::Observer::Follows::nothing);
     if (ordering.timed) signal.layout->start_ts = platform.tick();
     session.hooks().spend_on({copy.destination, copy.source, copy.size}, record);
     std::memmove(pointer_to(copy.destination), pointer_to(copy.source), copy.size.count());
     if (ordering.timed) signal.layout->end_ts = platform.tick();
 
+    if (observer.loses_completion(record, signal.value_address())) {
+      observer.finished(record, std::nullopt);
+      return;
+    }
     signal.layout->value = signal.value() - 1;
+    observer.finished(record, signal.value_address());
     platform.recorder.signal_updated(signal.value_address(), record.id, this);
     announce_signal_change(session);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hsa_shim/api/front.h"
+#include "hsa_shim/simulated/checked_calls.h"
 #include "preload/session.h"
 
 namespace copysim::hsa {
@@ -26,6 +27,9 @@ class SimulatedBackEnd final : public BackEnd {
   }
   std::optional<traces::Interlude> interlude_before(traces::EventId event) override {
     return preload::Scheduler::ledger().close(event);
+  }
+  void saw(Address value) override {
+    if (checker::Checker* checker = session().checker()) checker->thread_saw_signal(value);
   }
 
  private:

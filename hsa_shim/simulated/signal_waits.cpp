@@ -59,12 +59,18 @@ std::optional<Passed> wait(preload::Session& session, std::span<const SignalTest
     const Time cost =
         session.platform().machine.host.time_to_begin_wait(scheduler.now() - last_wait_ended);
     if (cost > Time::zero()) scheduler.spend(cost);
+    checker::Checker* checker = any_passes() ? nullptr : session.checker();
+    if (checker != nullptr) {
+      std::vector<Address>& awaited = checker->awaiting(scheduler.thread_id());
+      for (const SignalTest& test : tests) awaited.push_back(address_of(&test.signal->value));
+    }
     scheduler.wait(
         {.is_over = std::cref(any_passes),
          .describe = std::cref(description),
          .style = sleeps ? WaitStyle::sleeping : WaitStyle::spinning,
          .deadline = timeout > longest_timeout ? never : scheduler.now() + Time{timeout}});
     last_wait_ended = scheduler.now();
+    if (checker != nullptr) checker->wait_is_over(scheduler.thread_id());
   }
   if (!any_passes()) poll_signal(session, tests.front().signal);
   return passed;

@@ -113,8 +113,8 @@ unsigned sleep(unsigned seconds) {
 pid_t waitpid(pid_t child, int* status, int options) {
   const pid_t result = COPYSIM_NEXT(waitpid)(child, status, options);
   if (result != 0 || simulator_for_caller() == nullptr) return result;
-  const timespec lead = Turn {
-    } -> lead_over_other_process();
+  timespec lead{};
+  if (const Turn turn; turn) lead = turn->lead_over_other_process();
   COPYSIM_NEXT(nanosleep)(&lead, nullptr);
   return COPYSIM_NEXT(waitpid)(child, status, options);
 }

@@ -7,7 +7,7 @@ namespace {
 
 void charge(void* destination, const void* source, std::size_t size) {
   auto* simulator = copysim::preload::simulator_for_caller();
-  if (simulator == nullptr || !simulator->may_cost(destination, source, size)) return;
+  if (simulator == nullptr || !simulator->may_matter(destination, source, size)) return;
   const copysim::preload::Turn turn(simulator);
   turn->charge_copy(destination, source, size);
 }

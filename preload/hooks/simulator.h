@@ -4,7 +4,9 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
+#include <cstdint>
 #include <ctime>
 
 namespace copysim::preload {
@@ -22,7 +24,7 @@ enum class Wakeup {
   look_again,
 };
 
-/// What the libc hooks ask of the simulation. All but `may_cost` need the turn.
+/// What the libc hooks ask of the simulation. Unless noted, it needs the turn.
 class Simulator {
  public:
   virtual void take_turn() = 0;
@@ -44,7 +46,8 @@ class Simulator {
   virtual int wake(const void* object, int most) = 0;
   /// Lets the threads that are ready now go first.
   virtual void give_way() = 0;
-  virtual void note_lock_attempt() = 0;
+  /// Also orders the caller after whoever has called `wake` on `object`.
+  virtual void note_lock_attempt(const void* object) = 0;
 
   virtual int create_thread(pthread_t* handle, const pthread_attr_t* attributes,
                             void* (*routine)(void*), void* argument) = 0;
@@ -52,16 +55,32 @@ class Simulator {
   /// Ends the thread's wait, so that it notices that it has been cancelled.
   virtual void disturb_thread(pthread_t handle) = 0;
 
-  /// A quick test that rules out nearly all copies. A null source means a fill.
-  [[nodiscard]] virtual bool may_cost(const void* destination, const void* source,
-                                      std::size_t size) const = 0;
+  // These three need no turn.
+
+  virtual void exchange_signal_action(int signal, const struct sigaction* action,
+                                      struct sigaction* old) = 0;
+  /// A quick test that rules out nearly all memory whose use could be a hazard now.
+  [[nodiscard]] virtual bool may_be_watched(std::uintptr_t buffer) const = 0;
+  /// The same, for copies that are watched or take time. A null source means a fill.
+  [[nodiscard]] virtual bool may_matter(const void* destination, const void* source,
+                                        std::size_t size) const = 0;
+
+  /// Checks and times a copy that the caller is about to make.
   virtual void charge_copy(void* destination, const void* source, std::size_t size) = 0;
+  /// Either pointer may be null.
+  virtual void check_access(const char* name, const void* written, const void* read,
+                            std::size_t size) = 0;
+  /// Lifts the protection by which plain accesses are checked, until the next API call.
+  virtual void uncover(std::uintptr_t buffer, std::size_t size) = 0;
 
  protected:
   ~Simulator() = default;
 };
 
-/// Null until the process opens a GPU.
+/// What the watchdog sends to a thread that has stalled.
+inline int sample_signal() { return SIGRTMAX - 1; }
+
+/// Null until there is a scheduler.
 extern std::atomic<Simulator*> attached_simulator;
 
 /// Above zero while this thread runs copysim's own code, whose libc calls go straight through.

@@ -37,7 +37,7 @@ timespec real_limit(const Deadline& deadline) {
 /// `attempt` returns EBUSY for as long as the caller should wait.
 int acquire(const Turn& turn, const void* object, const char* kind, const Deadline* deadline,
             auto attempt) {
-  turn->note_lock_attempt();
+  turn->note_lock_attempt(object);
   int status = attempt();
   for (; status == EBUSY; status = attempt()) {
     if (turn->park(object, kind, deadline) == Wakeup::timed_out) return ETIMEDOUT;
@@ -112,7 +112,7 @@ int await_semaphore(sem_t* semaphore, const Deadline* deadline) {
   for (Wakeup wakeup = Wakeup::woken; wakeup != Wakeup::timed_out;) {
     pthread_testcancel();
     const Turn turn;
-    turn->note_lock_attempt();
+    turn->note_lock_attempt(semaphore);
     do {
       if (COPYSIM_NEXT(sem_trywait)(semaphore) == 0) return 0;
       wakeup = turn->park(semaphore, "a semaphore", deadline);
@@ -129,7 +129,7 @@ int notify(auto* object, int most, auto notify_really) {
 }
 
 void note_attempt(const auto* object) {
-  if (const Turn turn(simulator_for(object)); turn) turn->note_lock_attempt();
+  if (const Turn turn(simulator_for(object)); turn) turn->note_lock_attempt(object);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "common/next_symbol.h"
+#include "preload/hooks/early_start.h"
 #include "preload/hooks/simulator.h"
 
 using copysim::preload::Deadline;
@@ -89,6 +90,7 @@ extern "C" {
 
 int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, void* (*routine)(void*),
                    void* argument) noexcept {
+  copysim::preload::start_scheduling_if_gpu_program();
   if (const Turn turn; turn) return turn->create_thread(handle, attributes, routine, argument);
   return COPYSIM_NEXT(pthread_create)(handle, attributes, routine, argument);
 }

@@ -1,0 +1,84 @@
+#include "checker/access_history.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+namespace copysim::checker {
+namespace {
+
+/// Bounds the memory of a program that never waits for its work.
+constexpr std::size_t most_records = 1 << 16;
+
+}  // namespace
+
+std::string Actor::describe() const {
+  std::string text{call};
+  if (kind == Kind::kernel) text = kernel.empty() ? "a kernel" : "kernel " + kernel;
+  if (kind != Kind::kernel && bytes != Bytes{}) text += fmt::format(" of {} bytes", bytes.count());
+  if (!unit.empty()) text += fmt::format(" on {}", unit);
+  if (thread != traces::ThreadId::none) text += fmt::format(", by thread {}", number(thread));
+  return text;
+}
+
+void AccessHistory::erase_where(auto is_unwanted) {
+  for (auto& [width, records] : m_records) {
+    m_size -= std::erase_if(records, [&](const auto& each) { return is_unwanted(each.second); });
+  }
+  std::erase_if(m_records, [](const auto& each) { return each.second.empty(); });
+}
+
+void AccessHistory::erase_within(AddressRange range,
+                                 const std::function<bool(const AccessRecord&)>& visit) {
+  for (auto& [width, records] : m_records) {
+    auto entry = records.lower_bound(range.begin - std::min(range.begin, Address{1} << width));
+    while (entry != records.end() && entry->first < range.end) {
+      const AccessRecord& record = entry->second.record;
+      if (record.bytes.bounds().end > range.begin && visit(record)) {
+        entry = records.erase(entry);
+        --m_size;
+      } else {
+        ++entry;
+      }
+    }
+  }
+}
+
+void AccessHistory::check(const AccessRecord& access, const VectorClock& clock,
+                          const Conflict& conflict) {
+  const auto look_at = [&](const AccessRecord& earlier) {
+    const bool writes =
+        access.access == traces::Access::write || earlier.access == traces::Access::write;
+    if (writes && !clock.knows(earlier.epoch) &&
+        !(access.actor.is_host() && earlier.actor.is_host())) {
+      if (const auto shared = earlier.bytes.first_shared_with(access.bytes)) {
+        conflict(earlier, *shared);
+      }
+    }
+    return false;
+  };
+  erase_within(access.bytes.bounds(), std::cref(look_at));
+}
+
+void AccessHistory::add(AccessRecord access, const VectorClock& clock) {
+  // Whatever is unordered with the earlier one is unordered with this one too.
+  const auto is_redundant = [&](const AccessRecord& earlier) {
+    return clock.knows(earlier.epoch) &&
+           (access.access == traces::Access::write || earlier.access == traces::Access::read) &&
+           (!access.actor.is_host() || earlier.actor.is_host()) &&
+           access.bytes.covers(earlier.bytes);
+  };
+  const AddressRange bounds = access.bytes.bounds();
+  erase_within(bounds, std::cref(is_redundant));
+  m_records[std::bit_width(bounds.size().count())].emplace(bounds.begin,
+                                                           Entry{std::move(access), ++m_added});
+  if (++m_size > most_records) {
+    erase_where([&](const Entry& entry) { return entry.serial + most_records / 2 < m_added; });
+  }
+}
+
+void AccessHistory::forget(const VectorClock& clock) {
+  erase_where([&](const Entry& entry) { return clock.knows(entry.record.epoch); });
+}
+
+}  // namespace copysim::checker

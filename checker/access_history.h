@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "checker/call_sites.h"
+#include "checker/vector_clock.h"
+#include "model/memory/byte_set.h"
+#include "traces/events.h"
+
+namespace copysim::checker {
+
+/// Who touched memory, in the words that a finding needs.
+struct Actor {
+  enum class Kind { copy, kernel, cpu, release };
+
+  [[nodiscard]] bool is_host() const { return kind == Kind::cpu || kind == Kind::release; }
+  [[nodiscard]] std::string describe() const;
+
+  Kind kind{};
+  std::string_view call;
+  Site site{};
+  traces::ThreadId thread{};
+  Bytes bytes;
+  std::string_view unit;
+  std::string kernel;
+};
+
+struct AccessRecord {
+  /// Where the bytes really are.
+  model::ByteSet bytes;
+  traces::Access access{};
+  Epoch epoch;
+  Actor actor;
+  /// The allocation or lock that it went through, and what to add to get that one's addresses.
+  traces::AllocationId through{};
+  Address shift = 0;
+  /// A write so small that the host may be polling it.
+  bool is_flag = false;
+};
+
+/// The accesses that a later one could still be unordered with.
+class AccessHistory {
+ public:
+  using Conflict = std::function<void(const AccessRecord& earlier, Address first_shared)>;
+
+  /// Reports each conflicting access that `clock` does not know. The host has no conflicts with
+  /// itself: those are a thread sanitizer's.
+  void check(const AccessRecord& access, const VectorClock& clock, const Conflict& conflict);
+  /// Keeps the access, in place of those before it that it makes redundant.
+  void add(AccessRecord access, const VectorClock& clock);
+
+  /// Shows `visit` the records whose bounds overlap, and drops those for which it returns true.
+  void erase_within(AddressRange range, const std::function<bool(const AccessRecord&)>& visit);
+  /// Drops what `clock` knows. The caller vouches that every later access will know that too.
+  void forget(const VectorClock& clock);
+  [[nodiscard]] std::size_t size() const { return m_size; }
+
+ private:
+  struct Entry {
+    AccessRecord record;
+    std::uint64_t serial = 0;
+  };
+
+  void erase_where(auto is_unwanted);
+
+  /// By the bit width of their span, which bounds how far before a range an overlap can begin.
+  std::map<unsigned, std::multimap<Address, Entry>> m_records;
+  std::size_t m_size = 0;
+  std::uint64_t m_added = 0;
+};
+
+}  // namespace copysim::checker

@@ -1,0 +1,81 @@
+#include "checker/buffers.h"
+
+#include <algorithm>
+
+namespace copysim::checker {
+namespace {
+
+constexpr std::size_t releases_recalled = 1024;
+
+}  // namespace
+
+std::optional<AddressRange> Buffers::release(Address address, const Actor& releaser) {
+  auto removed = m_live.extract(address);
+  if (removed.empty()) return std::nullopt;
+  if (m_released.size() == releases_recalled) m_released.pop_back();
+  removed.mapped().released_by = releaser;
+  return m_released.emplace_front(std::move(removed.mapped())).range;
+}
+
+const Buffers::Buffer* Buffers::find(Address address) const {
+  const auto after = m_live.upper_bound(address);
+  if (after == m_live.begin()) return nullptr;
+  const Buffer& candidate = std::prev(after)->second;
+  return candidate.range.contains(address) ? &candidate : nullptr;
+}
+
+const Buffers::Buffer* Buffers::recall(Address address) const {
+  if (const Buffer* buffer = find(address)) return buffer;
+  const auto found = std::ranges::find_if(
+      m_released, [&](const Buffer& buffer) { return buffer.range.contains(address); });
+  return found == m_released.end() ? nullptr : &*found;
+}
+
+const Buffers::Lock* Buffers::rival_of(const Lock& lock) const {
+  if (lock.agents.empty()) return nullptr;
+  for (const auto& [begin, locks] : m_locks) {
+    if (begin >= lock.host.end) break;
+    for (const Lock& other : locks.held) {
+      if (other.host.end > lock.host.begin && other.made_by.thread != lock.made_by.thread &&
+          !other.agents.empty() && other.agents != lock.agents) {
+        return &other;
+      }
+    }
+  }
+  return nullptr;
+}
+
+void Buffers::finish_lock(Address host, AddressRange alias, const Actor& maker) {
+  if (!m_locks.contains(host)) return;  // Another thread has unlocked it meanwhile.
+  m_locks[host].aliases.insert(alias.begin);
+  add(alias, maker);
+}
+
+std::vector<AddressRange> Buffers::unlock(Address address, const Actor& releaser) {
+  auto entry = m_locks.find(address);
+  if (entry == m_locks.end()) {
+    entry = std::ranges::find_if(
+        m_locks, [&](const auto& each) { return each.second.aliases.contains(address); });
+  }
+  if (entry == m_locks.end()) return {};
+
+  std::vector<Lock>& held = entry->second.held;
+  const auto own = std::ranges::find_if(
+      held, [&](const Lock& lock) { return lock.made_by.thread == releaser.thread; });
+  held.erase(own == held.end() ? held.begin() : own);
+  if (!held.empty()) return {};
+
+  std::vector<AddressRange> released;
+  for (const Address alias : entry->second.aliases) {
+    if (const auto range = release(alias, releaser)) released.push_back(*range);
+  }
+  m_locks.erase(entry);
+  return released;
+}
+
+void Buffers::clear() {
+  m_live.clear();
+  m_locks.clear();
+}
+
+}  // namespace copysim::checker

@@ -1,0 +1,385 @@
+// The checker as it follows the hardware, and compares accesses.
+
+#include "checker/checker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace copysim::checker {
+namespace {
+
+using traces::Access;
+
+/// A GPU's write of so little into host memory may be a flag that the host polls.
+constexpr Bytes largest_flag = 8_B;
+constexpr std::size_t records_between_sweeps = 16;
+
+bool is_flag(const model::Touches::Entry& entry) {
+  return entry.access == Access::write && entry.allocation.kind != model::MemoryKind::device &&
+         entry.bytes.extent() <= largest_flag;
+}
+
+bool may_signal_through_memory(const model::Touches& touches) {
+  return touches.synchronises || std::ranges::any_of(touches.entries, is_flag);
+}
+
+std::string_view verb_of(const AccessRecord& record) {
+  if (record.actor.kind == Actor::Kind::release) return "released";
+  return record.access == Access::write ? "written" : "read";
+}
+
+}  // namespace
+
+Checker::Checker(model::Platform& platform, const CheckOptions& options)
+    : m_platform(platform),
+      m_reporter(platform, options.suppressions),
+      m_advisor(platform, m_reporter),
+      m_injector(platform, m_reporter, options),
+      m_ordering(options.strict_threads) {}
+
+std::pair<const std::string, UnitOrder>& Checker::unit_named(std::string_view label) {
+  const auto found = m_units.find(label);
+  return found != m_units.end() ? *found : *m_units.try_emplace(std::string{label}).first;
+}
+
+void Checker::saw_signal(std::string_view unit, Address signal) {
+  m_ordering.acquire_signal(signal, unit_named(unit).second.awaited());
+}
+
+model::Touches* Checker::started(const traces::Operation& record, const Token& token,
+                                 Follows follows) {
+  Running& operation = m_running[record.id];
+  operation.submission = std::static_pointer_cast<Submission>(token);
+  operation.unit = &unit_named(record.unit);
+  operation.follows = follows;
+  operation.clock = operation.submission->clock;
+  UnitOrder& unit = operation.unit->second;
+  operation.is_independent =
+      !operation.clock.knows(unit.latest) && !unit.awaited().knows(unit.latest);
+  unit.start(operation.clock, follows);
+  return &operation.touches;
+}
+
+Epoch Checker::epoch_of(Running& operation) {
+  if (!operation.epoch) {
+    operation.epoch = m_ordering.chains().stamp(operation.clock, operation.unit->second.latest);
+  }
+  return *operation.epoch;
+}
+
+void Checker::finished(const traces::Operation& record, std::optional<Address> signal) {
+  const auto entry = m_running.extract(record.id);
+  Running& operation = entry.mapped();
+  Submission& submission = *operation.submission;
+  UnitOrder& unit = operation.unit->second;
+  const bool is_barrier = record.work == traces::Work::barrier;
+
+  unit.before_finish(operation.clock, operation.follows, is_barrier);
+  if (operation.touches.synchronises) operation.clock.learn(m_ordering.chains().all());
+  unit.latest = epoch_of(operation);
+  check_touches(operation, record);
+  unit.finish(operation.clock, submission.epoch, operation.follows, is_barrier);
+
+  if (signal && is_signal(*signal)) {
+    m_ordering.release_signal(*signal, operation.clock, Ordering::Change::updates);
+    m_ordering.settle_signal(*signal);
+  }
+  if (submission.waiter) {
+    submission.waiter->clock.learn(operation.clock);
+    submission.clock.learn(operation.clock);
+  } else if (submission.copy && !is_barrier) {
+    retire(submission);
+  }
+  // What comes from no call is the runtime's own work, which it waits for itself.
+  if (submission.actor.call.empty() || may_signal_through_memory(operation.touches)) {
+    m_ordering.publish(operation.clock);
+  }
+  m_advisor.note_operation(record, submission.actor.site, operation.is_independent);
+}
+
+void Checker::abandoned(std::string_view unit) {
+  std::erase_if(m_running, [&](const auto& entry) { return entry.second.unit->first == unit; });
+  unit_named(unit).second = {};
+}
+
+bool Checker::loses_completion(const traces::Operation& record, Address signal) {
+  const Submission& submission = *m_running.at(record.id).submission;
+  if (record.work == traces::Work::barrier || submission.waiter || submission.actor.call.empty()) {
+    return false;
+  }
+  const auto victim = [&] { return Mention{submission.actor.describe(), submission.actor.site}; };
+  if (!m_injector.strikes(Fault::completion, std::cref(victim))) return false;
+  m_broken_promises[signal] = {victim().text + ", whose completion was dropped by --inject",
+                               submission.actor.site};
+  return true;
+}
+
+void Checker::check_touches(Running& operation, const traces::Operation& record) {
+  Actor actor = operation.submission->actor;
+  actor.unit = operation.unit->first;
+  if (record.kernel && !operation.submission->copy) {
+    actor.kind = Actor::Kind::kernel;
+    actor.kernel = record.kernel->name;
+  }
+  const auto keep = [&](AccessRecord access) {
+    access.epoch = *operation.epoch;
+    access.actor = actor;
+    check(access, operation.clock);
+    m_device_accesses.learn(access.epoch);
+    m_history.add(std::move(access), operation.clock);
+  };
+  if (record.engine == traces::Engine::cpu) {
+    for (AccessRecord& access : requested_accesses(*operation.submission)) keep(std::move(access));
+  }
+  for (model::Touches::Entry& entry : operation.touches.entries) {
+    const model::Allocation& allocation = entry.allocation;
+    entry.bytes.seal();
+    if (entry.bytes.empty() || allocation.kind == model::MemoryKind::runtime) continue;
+    if (actor.kind == Actor::Kind::kernel) check_kernel_bounds(entry, actor);
+    if (operation.touches.synchronises) continue;
+
+    AccessRecord access{.access = entry.access,
+                        .through = allocation.id,
+                        .shift = allocation.range.begin - address_of(allocation.data),
+                        .is_flag = is_flag(entry)};
+    access.bytes = std::exchange(entry.bytes, model::ByteSet{entry.bytes.bounds()});
+    keep(std::move(access));
+  }
+}
+
+/// Only writes count, since compilers widen loads.
+void Checker::check_kernel_bounds(const model::Touches::Entry& entry, const Actor& actor) {
+  const AddressRange own = entry.allocation.host_range();
+  const Address end = entry.bytes.bounds().end;
+  if (entry.access == Access::read || end <= own.end) return;
+  if (!m_reporter.is_new(Rule::overrun, actor.site)) return;
+  const Address begin = entry.allocation.range.begin;
+  std::vector<Mention> mentions{{"written by " + actor.describe(), actor.site}};
+  add_origin(begin, mentions);
+  m_reporter.report(Rule::overrun,
+                    fmt::format("a kernel writes past the end of a buffer, up to {}",
+                                m_platform.memory.describe(begin + (end - 1 - own.begin))),
+                    mentions);
+}
+
+HostThread& Checker::enter() {
+  HostThread& thread = m_ordering.enter();
+  for (auto& [id, operation] : m_running) {
+    if (!may_signal_through_memory(operation.touches)) continue;
+    epoch_of(operation);
+    thread.clock.learn(operation.clock);
+  }
+  return thread;
+}
+
+void Checker::leave() {
+  m_ordering.leave();
+  if (m_history.size() >= m_next_sweep) {
+    VectorClock known = m_ordering.known_to_all();
+    for (const Submission* submission : m_pending) known.keep_common(submission->clock);
+    m_history.forget(known);
+    m_next_sweep = 2 * m_history.size() + m_pending.size() + records_between_sweeps;
+  }
+  // Under strict rules, the host's accesses matter to what other threads submit later, too.
+  m_has_unawaited_work.store(m_ordering.is_strict() || !m_pending.empty() ||
+                                 !m_ordering.all_threads_know(m_device_accesses),
+                             std::memory_order_relaxed);
+  if (on_change) on_change();
+}
+
+void Checker::note_polling() {
+  if (!has_unawaited_work()) return;
+  for (auto& [id, operation] : m_running) {
+    if (!operation.touches.entries.empty()) epoch_of(operation);
+  }
+  enter().clock.learn(m_ordering.chains().all());
+  leave();
+}
+
+void Checker::note_sleep() {
+  if (m_ordering.thread()->has_slept) note_polling();
+  m_ordering.thread()->has_slept = true;
+}
+
+std::optional<AccessRecord> Checker::record_of(AddressRange range, Access access) {
+  if (range.begin == range.end) return std::nullopt;
+  model::AddressSpace& memory = m_platform.memory;
+  const model::Allocation* allocation = memory.find(range.begin);
+  Address data = range.begin;
+  if (allocation != nullptr) {
+    data = address_of(allocation->data_at(range.begin));
+  } else if (allocation = memory.find_lock(range.begin); allocation == nullptr) {
+    allocation = memory.find_lock(range.end - 1);
+  }
+  if (allocation == nullptr || allocation->kind == model::MemoryKind::runtime) return std::nullopt;
+  return AccessRecord{.bytes = model::ByteSet{AddressRange::of(data, range.size())},
+                      .access = access,
+                      .through = allocation->id,
+                      .shift = allocation->range.begin - address_of(allocation->data)};
+}
+
+std::vector<AccessRecord> Checker::requested_accesses(const Submission& submission) {
+  std::vector<AccessRecord> accesses;
+  const CopyRequest& copy = *submission.copy;
+  for (const auto& [access, side] :
+       {std::pair{Access::read, copy.source}, {Access::write, copy.destination}}) {
+    std::optional<AccessRecord> record = record_of(side.range, access);
+    if (!record || side.has_gaps) continue;
+    record->actor = submission.actor;
+    record->is_flag = access == Access::write && copy.bytes <= largest_flag;
+    accesses.push_back(std::move(*record));
+  }
+  return accesses;
+}
+
+bool Checker::cpu_access(std::string_view name, AddressRange written, AddressRange read) {
+  std::array sides{record_of(written, Access::write), record_of(read, Access::read)};
+  if (!sides[0] && !sides[1]) return false;
+
+  const Actor actor{.kind = Actor::Kind::cpu,
+                    .call = name,
+                    .site = m_reporter.here(),
+                    .thread = m_ordering.thread()->id,
+                    .bytes = std::max(written.size(), read.size())};
+  bool found = false;
+  for (std::optional<AccessRecord>& side : sides) {
+    if (!side) continue;
+    side->actor = actor;
+    found |= check_on_host(std::move(*side));
+  }
+  m_ordering.leave();
+  return found;
+}
+
+bool Checker::check_on_host(AccessRecord access) {
+  HostThread& thread = enter();
+  access.epoch = thread.latest = m_ordering.chains().stamp(thread.clock, thread.latest);
+  const bool found = check(access, thread.clock);
+  if (!m_pending.empty() || m_ordering.is_strict()) m_history.add(std::move(access), thread.clock);
+  return found;
+}
+
+bool Checker::check(const AccessRecord& access, const VectorClock& clock) {
+  bool found = false;
+  const auto on_conflict = [&](const AccessRecord& earlier, Address first_shared) {
+    if (is_excused(earlier, access) || is_excused(access, earlier)) return;
+    found = true;
+    report(earlier, access, first_shared);
+  };
+  m_history.check(access, clock, std::cref(on_conflict));
+  return found;
+}
+
+bool Checker::is_excused(const AccessRecord& first, const AccessRecord& second) {
+  if (first.actor.kind != Actor::Kind::cpu) return false;
+  if (second.is_flag) return true;
+  // ROCr waits and signals by means of its own round a copy between CPU agents. HIP recycles
+  // the arguments and constants of its kernels without waiting.
+  const Owner owner = m_reporter.caller(first.actor.site).owner;
+  return owner == Owner::rocr || (owner == Owner::hip && second.actor.kind == Actor::Kind::kernel);
+}
+
+void Checker::report(const AccessRecord& earlier, const AccessRecord& later, Address first_shared) {
+  const bool host_came_first = earlier.actor.is_host();
+  const AccessRecord& device = host_came_first ? later : earlier;
+  const AccessRecord& other = host_came_first ? earlier : later;
+
+  Rule rule = Rule::unordered;
+  std::string_view what = "nothing orders two operations on the same bytes";
+  if (other.actor.kind == Actor::Kind::release) {
+    rule = Rule::freed;
+    what = "memory is released with no wait for the work that uses it";
+  } else if (other.actor.kind == Actor::Kind::cpu) {
+    rule = Rule::early_access;
+    what = device.access == Access::read  ? "a source is overwritten with no wait for its signal"
+           : other.access == Access::read ? "a destination is read with no wait for its signal"
+                                          : "a destination is written with no wait for its signal";
+  }
+  if (!m_reporter.is_new(rule, device.actor.site, other.actor.site)) return;
+
+  std::vector<Mention> mentions;
+  for (const AccessRecord* each : {&device, &other}) {
+    mentions.push_back(
+        {fmt::format("{} by {}", verb_of(*each), each->actor.describe()), each->actor.site});
+  }
+  const Address address = first_shared + device.shift;
+  add_origin(address, mentions);
+  m_reporter.report(rule, fmt::format("{}, at {}", what, m_platform.memory.describe(address)),
+                    mentions);
+}
+
+void Checker::add_origin(Address address, std::vector<Mention>& mentions) const {
+  if (const Buffers::Buffer* buffer = m_buffers.recall(address)) {
+    mentions.push_back({"the buffer is from " + buffer->made_by.describe(), buffer->made_by.site});
+  }
+}
+
+Checker::Stake Checker::stake_in(AddressRange range) {
+  const std::optional<AccessRecord> asked = record_of(range, Access::write);
+  if (!asked) return Stake::none;
+  Stake stake = m_ordering.is_strict() ? Stake::all_or_unknown : Stake::none;
+  bool is_partial = false;
+  const auto add = [&](const model::ByteSet& bytes, bool has_gaps) {
+    if (!bytes.first_shared_with(asked->bytes)) return;
+    stake = Stake::all_or_unknown;
+    is_partial |= has_gaps || !bytes.covers(asked->bytes);
+  };
+  for (const Submission* submission : m_pending) {
+    if (!submission->copy) {
+      stake = Stake::all_or_unknown;
+      continue;
+    }
+    for (const CopyRequest::Side& side :
+         {submission->copy->destination, submission->copy->source}) {
+      if (const auto record = record_of(side.range, Access::read))
+        add(record->bytes, side.has_gaps);
+    }
+  }
+  const VectorClock known = m_ordering.known_to_all();
+  m_history.erase_within(asked->bytes.bounds(), [&](const AccessRecord& record) {
+    if (!record.actor.is_host() && !known.knows(record.epoch)) add(record.bytes, false);
+    return false;
+  });
+  return is_partial ? Stake::part : stake;
+}
+
+std::vector<AddressRange> Checker::pages_of_buffers() {
+  std::vector<AddressRange> all;
+  for (const auto& [address, buffer] : m_buffers.live()) {
+    const model::Allocation* allocation = m_platform.memory.find(address);
+    if (allocation == nullptr) continue;
+    if (allocation->kind != model::MemoryKind::locked) {
+      if (!allocation->hidden) all.push_back(buffer.range.whole_pages());
+      continue;
+    }
+    // HIP's own locks last beyond the program's right to the memory. And the pages at a lock's two
+    // ends can hold anything.
+    const Site site = buffer.made_by.site;
+    if (m_reporter.caller(site).owner == Owner::hip &&
+        m_reporter.hip_call(site) != "hipHostRegister") {
+      continue;
+    }
+    const auto host =
+        AddressRange::of(address_of(allocation->data_at(address)), buffer.range.size());
+    const AddressRange pages{align_up(host.begin, page_size), align_down(host.end, page_size)};
+    if (pages.begin < pages.end) all.push_back(pages);
+  }
+  return all;
+}
+
+void Checker::process_exits() {
+  // A copy that is still to run, and waits for no signal, was free to run at any time.
+  for (const Submission* submission : m_pending) {
+    const std::optional<CopyRequest>& copy = submission->copy;
+    if (!copy || !copy->dependencies.empty()) continue;
+    for (const AccessRecord& access : requested_accesses(*submission)) {
+      m_history.check(access, submission->clock, [&](const AccessRecord& earlier, Address at) {
+        if (earlier.actor.is_host() && !is_excused(earlier, access)) report(earlier, access, at);
+      });
+    }
+  }
+  m_advisor.advise();
+}
+
+}  // namespace copysim::checker

@@ -1,0 +1,116 @@
+// What the checker can add to the finding that ends a process.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "checker/checker.h"
+
+namespace copysim::checker {
+namespace {
+
+constexpr std::size_t longest_chain = 12;
+
+}  // namespace
+
+std::string Checker::explain_fault() {
+  const auto found = m_running.find(m_failed);
+  if (found == m_running.end()) return {};
+  const Submission& submission = *found->second.submission;
+  if (submission.actor.call.empty()) return {};
+
+  std::vector<Mention> mentions{
+      {"submitted by " + submission.actor.describe(), submission.actor.site}};
+  if (const std::optional<CopyRequest>& copy = submission.copy) {
+    for (const auto& [role, side] :
+         {std::pair{"source", copy->source}, {"destination", copy->destination}}) {
+      const Buffers::Buffer* buffer = m_buffers.recall(side.range.begin);
+      if (buffer == nullptr) continue;
+      mentions.push_back({fmt::format("its {} is from {}", role, buffer->made_by.describe()),
+                          buffer->made_by.site});
+      if (const std::optional<Actor>& releaser = buffer->released_by) {
+        mentions.push_back({"and was released by " + releaser->describe(), releaser->site});
+      }
+    }
+  }
+  return m_reporter.lines(mentions);
+}
+
+std::string Checker::explain_cpu_fault(Address address) {
+  std::vector<Mention> mentions{{"touched by the CPU", m_reporter.here()}};
+  add_origin(address, mentions);
+  return m_reporter.lines(mentions);
+}
+
+std::string Checker::name_of_signal(Address signal) const {
+  return fmt::format("signal {}", traces::number(m_platform.recorder.signal_id(signal)));
+}
+
+std::string Checker::explain_hang() {
+  std::vector<Mention> chain;
+  std::vector<Address> awaited;
+  for (const auto& [thread, wait] : m_waits) {
+    chain.push_back({fmt::format("thread {} waits", traces::number(thread)), wait.site});
+    awaited.insert(awaited.end(), wait.signals.begin(), wait.signals.end());
+  }
+  if (awaited.empty() && is_signal(m_polled_signal) && value_of_signal(m_polled_signal) > 0) {
+    awaited.push_back(m_polled_signal);
+  }
+  // Explaining one signal adds those that hold it up.
+  std::set<Address> explained;
+  for (std::size_t index = 0; index < awaited.size() && chain.size() < longest_chain; ++index) {
+    if (explained.insert(awaited[index]).second) explain_signal(awaited[index], awaited, chain);
+  }
+  return m_reporter.lines(chain);
+}
+
+void Checker::explain_signal(Address signal, std::vector<Address>& awaited,
+                             std::vector<Mention>& chain) {
+  const std::size_t length_before = chain.size();
+  const auto add = [&](const std::string& culprit, Site site) {
+    if (chain.size() >= longest_chain) return;
+    chain.push_back(
+        {fmt::format("{} should be decremented by {}", name_of_signal(signal), culprit), site});
+  };
+  const auto follow = [&](std::span<const Address> signals) {
+    std::vector<std::string> names;
+    for (const Address each : signals) {
+      if (is_signal(each) && value_of_signal(each) == 0) continue;
+      names.push_back(name_of_signal(each));
+      awaited.push_back(each);
+    }
+    return fmt::to_string(fmt::join(names, " and "));
+  };
+
+  if (const auto broken = m_broken_promises.find(signal); broken != m_broken_promises.end()) {
+    add(broken->second.text, broken->second.site);
+  }
+  for (const Submission* submission : m_pending) {
+    if (!submission->copy || submission->copy->completion != signal) continue;
+    std::string obstacles = follow(submission->copy->dependencies);
+    const bool is_queued = obstacles.empty();
+    for (auto earlier = m_pending.begin(); obstacles.empty() && *earlier != submission; ++earlier) {
+      if ((*earlier)->copy) obstacles = follow((*earlier)->copy->dependencies);
+    }
+    add(fmt::format("{}, which {} for {}", submission->actor.describe(),
+                    is_queued ? "is queued behind work that waits" : "waits",
+                    obstacles.empty() ? "another signal" : obstacles),
+        submission->actor.site);
+  }
+  if (chain.size() != length_before) return;
+
+  for (const model::MemoryWatch::Stall& stall : m_platform.watch.stalls()) {
+    if (std::ranges::count(stall.withheld, signal) == 0) continue;
+    const auto barrier = std::ranges::find_if(
+        m_running, [&](const auto& entry) { return entry.second.unit->first == stall.unit; });
+    add(fmt::format("a packet of {}, which stands at a barrier for {}", stall.unit,
+                    follow(stall.awaited)),
+        barrier->second.submission->actor.site);
+  }
+  if (chain.size() != length_before || !is_signal(signal)) return;
+  chain.push_back(
+      {fmt::format("no unfinished work would change {}, which was created", name_of_signal(signal)),
+       m_signal_origins.at(signal)});
+}
+
+}  // namespace copysim::checker

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/enum_names.h"
+
+namespace copysim::checker {
+
+/// The hazards come first, and then the advice.
+enum class Rule {
+  unordered,
+  early_access,
+  freed,
+  overrun,
+  agents,
+  locks,
+  tiny_copies,
+  pageable_async,
+  repeated_pinning,
+  bar_reads,
+  one_engine,
+};
+
+constexpr auto names_of(Rule) {
+  return std::to_array<std::string_view>({"unordered", "early-access", "freed", "overrun", "agents",
+                                          "locks", "tiny-copies", "pageable-async",
+                                          "repeated-pinning", "bar-reads", "one-engine"});
+}
+
+constexpr bool is_advice(Rule rule) { return rule >= Rule::tiny_copies; }
+
+/// Lines of the form RULE:PATTERN.
+class Suppressions {
+ public:
+  /// Throws InputError, which names `origin` and the line.
+  Suppressions(std::string_view text, std::string_view origin);
+
+  /// Whether a pattern for `rule` occurs in any of `names`.
+  [[nodiscard]] bool hides(Rule rule, std::span<const std::string> names) const;
+
+ private:
+  struct Entry {
+    std::string rules;  ///< The name of one, or of a kind of finding, or "*".
+    std::string pattern;
+  };
+
+  std::vector<Entry> m_entries;
+};
+
+}  // namespace copysim::checker
