@@ -59,7 +59,7 @@ void Reporter::report(Rule rule, const std::string& title, const std::vector<Men
     for (const SourceFrame& frame : frames(mention.site)) {
       names.push_back(frame.function);
       names.push_back(frame.place);
-      places += frame.place;
+      places += frame.place + frame.function;
     }
   }
   // One line can be many instructions, once a loop is unrolled.

@@ -22,6 +22,15 @@ namespace {
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::string without_parameters(const std::string& function) {
+  int depth = 0;
+  for (std::size_t end = function.rfind(')') + 1; end != 0; --end) {
+    if (function[end - 1] == ')') ++depth;
+    if (function[end - 1] == '(' && --depth == 0) return function.substr(0, end - 1);
+  }
+  return function;
+}
+
 Owner owner_of(Address frame) {
   // Unlike dladdr, this needs no lock that a parked thread could be holding.
   dl_find_object about;
@@ -109,7 +118,7 @@ Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
 
 void add_frames(Dwfl_Module* module, Address address, std::vector<SourceFrame>& frames) {
   const char* symbol = dwfl_module_addrname(module, address);
-  const std::string function = symbol != nullptr ? demangled(symbol) : "?";
+  const std::string function = symbol != nullptr ? without_parameters(demangled(symbol)) : "?";
   Dwarf_Addr bias = 0;
   Dwarf_Die* unit = unit_at(module, address, bias);
   Dwarf_Line* row = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr;
