@@ -16,10 +16,15 @@ constexpr std::size_t locks_recalled = 4096;
 constexpr Time smallest_gain = std::chrono::microseconds{100};
 constexpr double smallest_share = 0.05;
 
-traces::AllocationId allocation_of(const traces::Operation& record, traces::Access access) {
+std::optional<traces::Traffic> side_of(const traces::Operation& record, traces::Access access) {
   const auto side = std::ranges::find(record.traffic, access, &traces::Traffic::access);
-  return side != record.traffic.end() && side->place ? side->place->allocation
-                                                     : traces::AllocationId::none;
+  return side != record.traffic.end() && side->place ? std::optional{*side} : std::nullopt;
+}
+
+bool overlap(const std::optional<traces::Traffic>& a, const std::optional<traces::Traffic>& b) {
+  return a && b && a->place->allocation == b->place->allocation &&
+         a->place->offset < b->place->offset + b->span &&
+         b->place->offset < a->place->offset + a->span;
 }
 
 }  // namespace
@@ -43,8 +48,8 @@ void Advisor::note_operation(const traces::Operation& record, Site site, bool is
   }
   if (record.engine != traces::Engine::sdma) return;
 
-  const LastCopy copy{*record.direction, record.end, allocation_of(record, traces::Access::read),
-                      allocation_of(record, traces::Access::write)};
+  const LastCopy copy{*record.direction, record.end, side_of(record, traces::Access::read),
+                      side_of(record, traces::Access::write)};
   const LastCopy last = std::exchange(m_engines[record.unit], copy);
   const bool opposed =
       std::minmax({copy.direction, last.direction}) == std::pair{Direction::h2d, Direction::d2h};

@@ -38,8 +38,8 @@ class Advisor {
   struct LastCopy {
     traces::Direction direction{};
     Time end{};
-    traces::AllocationId source{};
-    traces::AllocationId destination{};
+    std::optional<traces::Traffic> source;
+    std::optional<traces::Traffic> destination;
   };
 
   void add(Rule rule, Site site, const Tally& tally) { m_tallies[{rule, site}] += tally; }

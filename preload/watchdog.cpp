@@ -185,7 +185,10 @@ void Watchdog::on_sample(int /*signal*/, siginfo_t* /*info*/, void* pointer) {
 
 bool Watchdog::on_step(ucontext_t& context) {
   Scheduler& scheduler = *sampled_scheduler;
-  if (simulator_depth != 0 || Scheduler::self().state != Thread::State::in_program) return false;
+  if (simulator_depth != 0 || Scheduler::self().state != Thread::State::in_program) {
+    spin_is_suspected = false;
+    return false;
+  }
   // A system call could hand the stepping down to a child, or block its signal.
   const SpinProof::Verdict verdict = is_at_system_call(context)
                                          ? SpinProof::Verdict::unproven
@@ -197,10 +200,10 @@ bool Watchdog::on_step(ucontext_t& context) {
   const Turn turn;
   if (!spins) scheduler.mark_unrepeatable("a thread seemed to spin, but may have been computing");
   const std::uint64_t steps_before = scheduler.m_steps;
-  scheduler.skip_to_next_event();
   spin_detector = {};
-  spin_proof = {};
   spin_is_suspected = false;
+  scheduler.skip_to_next_event();
+  spin_proof = {};
   // Following on finds a loop that goes on spinning much sooner than new samples would.
   return spins && scheduler.m_steps > steps_before + 1;
 }
