@@ -26,6 +26,10 @@ void check_family_options(const RunOptions& options,
   if (options.timing_only) {
     throw InputError(fmt::format("--timing-only needs an AMD machine, not {}", machine->name));
   }
+  if (options.checks.asks_for_more()) {
+    throw InputError(
+        fmt::format("checks and injected faults need an AMD machine, not {}", machine->name));
+  }
   if (has_header && machine->vc4.better_builtins) {
     throw InputError(
         "--async-header and vc4.better_builtins each choose the async copies; use one");

@@ -35,8 +35,7 @@ void check_for_real_devices(const RunOptions& options) {
     throw InputError("-m and --set describe a simulated machine, and --runtime device has none");
   }
   if (options.timing_only) throw InputError("--timing-only needs a simulated machine");
-  const checker::CheckOptions& checks = options.checks;
-  if (checks.memory || checks.strict_threads || !checks.injections.empty()) {
+  if (options.checks.asks_for_more()) {
     throw InputError(
         "checks and injected faults need a simulated machine, and --runtime device has none");
   }

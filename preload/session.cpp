@@ -90,8 +90,9 @@ Session::Session(const std::filesystem::path& work_directory, const checker::Che
       m_recorder([this](std::string_view line) { write_line(line); }),
       m_platform(machine::load_machine((work_directory / run_environment::machine_file).string()),
                  m_recorder),
-      m_checker(options.disabled ? nullptr
-                                 : std::make_unique<checker::Checker>(m_platform, options)),
+      m_checker(options.disabled || m_platform.machine.family != machine::Family::amd
+                    ? nullptr
+                    : std::make_unique<checker::Checker>(m_platform, options)),
       m_guard(m_checker && options.memory ? std::make_unique<PageGuard>(*m_checker) : nullptr),
       m_scheduler(
           m_platform, [this](const model::DeviceError& error) { stop(error); }, checker()),

@@ -13,6 +13,10 @@ struct CheckOptions {
   void add_to(std::map<std::string, std::string>& environment) const;
   /// Throws InputError.
   void add_suppressions(const std::string& path);
+  /// Than every run gets.
+  [[nodiscard]] bool asks_for_more() const {
+    return memory || strict_threads || !injections.empty();
+  }
 
   bool disabled = false;
   /// Plain loads and stores are checked too.
