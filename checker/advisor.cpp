@@ -53,8 +53,8 @@ void Advisor::note_operation(const traces::Operation& record, Site site, bool is
   const LastCopy last = std::exchange(m_engines[record.unit], copy);
   const bool opposed =
       std::minmax({copy.direction, last.direction}) == std::pair{Direction::h2d, Direction::d2h};
-  if (opposed && is_independent && last.end > record.submitted && copy.source != last.destination &&
-      copy.destination != last.source) {
+  if (opposed && is_independent && last.end > record.submitted &&
+      !overlap(copy.source, last.destination) && !overlap(copy.destination, last.source)) {
     const Time overlap = std::min(last.end - record.submitted, record.end - record.start);
     add(Rule::one_engine, site, {1, record.bytes, overlap});
   }
