@@ -19,6 +19,4 @@ fuzz_target(traces LIBRARIES copysim_traces)
 fuzz_target(code_objects SOURCES ${PROJECT_SOURCE_DIR}/hsa_shim/runtime/code_object.cpp
             LIBRARIES copysim_machine hsa_headers PkgConfig::LIBELF)
 target_include_directories(fuzz_code_objects PRIVATE ${PROJECT_SOURCE_DIR})
-if(TARGET copysim_accuracy)
-  fuzz_target(logs LIBRARIES copysim_accuracy)
-endif()
+fuzz_target(logs LIBRARIES copysim_accuracy)
