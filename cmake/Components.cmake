@@ -7,6 +7,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
                     -fno-semantic-interposition $<$<BOOL:${COPYSIM_WERROR}>:-Werror>)
 # GCC 12 reports overlaps in ordinary std::string code (its bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(CMAKE_UNITY_BUILD)
+  # GCC takes the sources of a unity build for headers.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 add_link_options(LINKER:--as-needed)
 
 # Lets `target`, and whatever links it, include the current folder by its path from the root.
@@ -48,4 +52,5 @@ function(copysim_embed target function)
     DEPENDS ${ARGN} ${script}
     VERBATIM)
   target_sources(${target} PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
