@@ -1,13 +1,14 @@
-find_package(OpenMP REQUIRED)
-
 add_executable(mistakes mistakes.cpp)
 add_executable(lives lives.cpp)
-target_link_libraries(lives PRIVATE OpenMP::OpenMP_CXX)
+target_compile_options(lives PRIVATE -fopenmp)
+target_link_options(lives PRIVATE -fopenmp)
 add_executable(copy_graph copy_graph.cpp)
 add_executable(sanitized sanitized.cpp)
 target_compile_options(sanitized PRIVATE -fsanitize=address)
 target_link_options(sanitized PRIVATE -fsanitize=address)
-set(programs mistakes lives copy_graph sanitized)
+add_executable(hcc_threads hcc_threads.cpp)
+target_link_libraries(hcc_threads PRIVATE copysim_bench_options)
+set(programs hcc_threads mistakes lives copy_graph sanitized)
 foreach(program IN LISTS programs)
   target_link_libraries(${program} PRIVATE copysim_test_hsa)
   # Findings name source lines, which tail calls and folded functions would hide.
@@ -15,16 +16,19 @@ foreach(program IN LISTS programs)
 endforeach()
 set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
 
-set(hip SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/hip_mistakes.hip GPUS gfx906
-        OPTIONS -Xarch_host -gline-tables-only -Wno-unused-result)
-copysim_hip_program(hip_mistakes_hip5 OUTPUT ${COPYSIM_TEST_PROGRAMS}/hip_mistakes-hip5 ${hip})
-if(EXISTS ${COPYSIM_HIP6_PREFIX}/lib/libamdhip64.so.6)
-  copysim_hip_program(hip_mistakes_hip6 OUTPUT ${COPYSIM_TEST_PROGRAMS}/hip_mistakes-hip6
-                      RUNTIME ${COPYSIM_HIP6_PREFIX} ${hip})
-endif()
+foreach(name hip_mistakes hip_traffic)
+  set(hip SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/${name}.hip GPUS gfx906
+          OPTIONS -Xarch_host -gline-tables-only -Wno-unused-result)
+  copysim_hip_program(${name}_hip5 OUTPUT ${COPYSIM_TEST_PROGRAMS}/${name}-hip5 ${hip})
+  if(EXISTS ${COPYSIM_HIP6_PREFIX}/lib/libamdhip64.so.6)
+    copysim_hip_program(${name}_hip6 OUTPUT ${COPYSIM_TEST_PROGRAMS}/${name}-hip6
+                        RUNTIME ${COPYSIM_HIP6_PREFIX} ${hip})
+  endif()
+endforeach()
 
 copysim_test_suite(checker_tests
   SOURCES hazards_test.cpp lives_test.cpp oracle_test.cpp
   LIBRARIES copysim_functional copysim_test_support rapidcheck)
 target_include_directories(checker_tests PRIVATE $<TARGET_PROPERTY:end_to_end_tests,INCLUDE_DIRECTORIES>)
-target_compile_definitions(checker_tests PRIVATE COPYSIM_TESTS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(checker_tests PRIVATE COPYSIM_TESTS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}"
+  COPYSIM_HCC_MODULE="${COPYSIM_LIB_DIR}/libcopysim_hcc.so")

@@ -134,6 +134,24 @@ INSTANTIATE_TEST_SUITE_P(, HipMistake,
                            return test_name(get<0>(test.param) + '-' + get<1>(test.param).name);
                          });
 
+TEST(CorrectPrograms, RandomHipTrafficHasNoHazard) {
+  const std::vector<Words> setups{
+      {}, {"--runtime", "rocr"}, {"--check-memory", "--set", "gpu.peer_access=false"}};
+  for (const char* program : {"hip_traffic-hip5", "hip_traffic-hip6"}) {
+    COPYSIM_NEEDS(test_program(program), "HIP 6.3.3: set COPYSIM_HIP6_PREFIX");
+    for (std::size_t seed = 0; seed < setups.size(); ++seed) {
+      expect_pass(SimulatedRun({test_program(program), std::to_string(seed)}, setups[seed]));
+    }
+  }
+}
+
+TEST(HccsEngine, PinsOneBufferForTwoGpusAtOnceUnlessItStages) {
+  COPYSIM_NEEDS(COPYSIM_HCC_MODULE, "COPYSIM_HCC_PREFIX and upstream/unpinned_copy_engine.h");
+  const SimulatedRun pinning({test_program("hcc_threads"), COPYSIM_HCC_MODULE, "pin"});
+  expect_finding(pinning, FindingKind::hazard, {"[locks]", "8388608 bytes", "hcc_threads.cpp:"});
+  expect_clean(SimulatedRun({test_program("hcc_threads"), COPYSIM_HCC_MODULE, "stage"}));
+}
+
 TEST(Advice, EstimatesWhatTheCorrectedProgramSaves) {
   for (const char* name : {"tiny-copies", "repeated-pinning", "bar-reads", "one-engine"}) {
     const traces::Summary wrong = SimulatedRun({test_program("mistakes"), name, "wrong"}).summary();

@@ -1,7 +1,6 @@
 // Correct programs that use threads, signals and processes in awkward ways. The argument chooses
 // one.
 
-#include <omp.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -51,7 +50,7 @@ void open_mp() {
   for (std::size_t index = 0; index < 12; ++index) {
     upload((index + 1) * 64 * kib, index);
 #pragma omp critical
-    std::printf("%zu by %d\n", index, omp_get_thread_num());
+    std::printf("%zu\n", index);
   }
   require(sum == 4);
 }
