@@ -29,7 +29,7 @@ class SpinProof {
   Verdict after_step(const mcontext_t& registers);
 
  private:
-  std::array<std::size_t, 256> m_states{};
+  std::array<std::size_t, 1024> m_states{};  ///< Enough for an unoptimised loop.
   std::size_t m_steps = 0;
 };
 
