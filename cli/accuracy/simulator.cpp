@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <fstream>
 
@@ -37,11 +38,15 @@ std::vector<Record> results_in(const fs::path& file) {
   return read_table(read_lines(file), {"bytes", "us"}).value_or(std::vector<Record>{});
 }
 
+bool is_plain_cost(Operation operation) {
+  return is_between(operation, Operation::clock_read, Operation::unpin);
+}
+
 Arguments bench_arguments(const Experiment& kind) {
   const std::string name{name_of(kind.operation)};
-  Arguments arguments{"costs", "--operations", name};
+  Arguments arguments{"costs"};
   if (is_timed_by_engine(kind.operation)) {
-    arguments = {"sweep", "--operations", name, fmt::format("-s{}", index_of(kind.source)),
+    arguments = {"sweep", fmt::format("-s{}", index_of(kind.source)),
                  fmt::format("-d{}", index_of(kind.destination))};
   } else if (kind.operation >= Operation::staged_h2d) {
     const std::size_t joint = name.find('_');
@@ -124,7 +129,13 @@ void Simulator::run_all(machine::Machine machine, Times& times) const {
     }
   }
   std::ofstream(m_scratch / "machine.toml") << to_toml(machine);
-  for (const auto& [kind, sizes] : sweeps) run_bench(kind, sizes, times);
+  // Costs at the same sizes share one run, as starting takes longer than most of them.
+  std::map<std::pair<Experiment, std::vector<Bytes>>, std::vector<Experiment>> runs;
+  for (const auto& [kind, sizes] : sweeps) {
+    const Experiment costs{.operation = Operation::clock_read, .sdma = kind.sdma};
+    runs[{is_plain_cost(kind.operation) ? costs : kind, sizes}].push_back(kind);
+  }
+  for (const auto& [run, kinds] : runs) run_bench(kinds, run.second, times);
 
   // The system's HIP may not know gfx942, and the instruction set does not change a copy's time.
   if (machine.gpu.target == machine::Target::gfx942) machine.gpu.target = machine::Target::gfx90a;
@@ -132,20 +143,30 @@ void Simulator::run_all(machine::Machine machine, Times& times) const {
   for (const auto& [sdma, jobs] : hip_jobs) run_hip(machine::Topology{machine}, jobs, times);
 }
 
-void Simulator::run_bench(const Experiment& kind, const std::vector<Bytes>& sizes,
+void Simulator::run_bench(const std::vector<Experiment>& kinds, const std::vector<Bytes>& sizes,
                           Times& times) const {
-  Arguments arguments = bench_arguments(kind);
+  Arguments arguments = bench_arguments(kinds.front());
+  for (const Experiment& kind : kinds) {
+    arguments.push_back(fmt::format("--operations={}", name_of(kind.operation)));
+  }
   for (const Bytes size : sizes) {
     arguments.push_back(fmt::format("--sizes={}", std::max(size, 1_B).count()));
   }
-  run_copysim("bench", arguments, kind.sdma);
+  run_copysim("bench", arguments, kinds.front().sdma);
+
   const std::vector<Record> results = results_in(m_scratch / "bench.csv");
-  if (results.size() != sizes.size()) {
-    throw InputError(fmt::format("the bench cannot measure {} at these sizes on this machine",
-                                 name_of(kind.operation)));
-  }
-  for (std::size_t index = 0; index < sizes.size(); ++index) {
-    times.at(sized(kind, sizes[index])) = time_in(results[index]);
+  for (const Experiment& kind : kinds) {
+    for (const Bytes size : sizes) {
+      const auto result = std::ranges::find_if(results, [&](const Record& each) {
+        return each.text("operation") == name_of(kind.operation) &&
+               each.whole("bytes") == size.count();
+      });
+      if (result == results.end()) {
+        throw InputError(fmt::format("the bench cannot measure {} of {} bytes on this machine",
+                                     name_of(kind.operation), size.count()));
+      }
+      times.at(sized(kind, size)) = time_in(*result);
+    }
   }
 }
 
@@ -168,7 +189,7 @@ void Simulator::run_hip(const machine::Topology& topology, const std::vector<Exp
 }
 
 void Simulator::run_copysim(const char* command, const Arguments& arguments, bool sdma) const {
-  Arguments words{fs::read_symlink("/proc/self/exe"), command, "--timing-only", "-m",
+  Arguments words{fs::read_symlink("/proc/self/exe"), command, "--timing-only", "--no-check", "-m",
                   m_scratch / "machine.toml",         "-o",    m_scratch};
   words.insert(words.end(), arguments.begin(), arguments.end());
   // Nothing of the user's settings for HSA and HIP may reach the measurement.

@@ -25,7 +25,8 @@ class Simulator {
   using Times = std::map<Experiment, FractionalTime>;
 
   void run_all(machine::Machine machine, Times& times) const;
-  void run_bench(const Experiment& kind, const std::vector<Bytes>& sizes, Times& times) const;
+  void run_bench(const std::vector<Experiment>& kinds, const std::vector<Bytes>& sizes,
+                 Times& times) const;
   void run_hip(const machine::Topology& topology, const std::vector<Experiment>& jobs,
                Times& times) const;
   void run_copysim(const char* command, const std::vector<std::string>& arguments, bool sdma) const;
