@@ -1,0 +1,96 @@
+#include <gmock/gmock.h>
+
+#include "cli/accuracy/values.h"
+#include "model/machine/machine_file.h"
+#include "tests/support/command.h"
+
+namespace copysim::accuracy {
+namespace {
+
+using testing::Copysim;
+using ::testing::HasSubstr;
+using testing::ScratchFolder;
+using testing::Words;
+
+Copysim bench_of(Words arguments, const Values& changes) {
+  arguments.insert(arguments.begin(), {"bench", "--timing-only"});
+  for (const auto& [key, value] : changes) {
+    arguments.insert(arguments.end(), {"--set", key + '=' + std::to_string(value)});
+  }
+  return Copysim(arguments);
+}
+
+/// The changed keys must come back, and all that can be fitted besides must stay.
+void expect_recovered(const Words& arguments, const std::string& preset, const Values& changes) {
+  Words command{"calibrate", "-m", preset, "--largest", "4M"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const Copysim calibration(command);
+  ASSERT_EQ(calibration.status, 0) << calibration.err;
+  const Tunable found(machine::load_machine((calibration.folder / "calibrated.toml").string()));
+  const Tunable base(machine::load_machine(preset));
+  for (const auto& [key, value] : changes) {
+    EXPECT_NEAR(found.get(key), value, 0.02 * value) << key << '\n' << calibration.out;
+    EXPECT_EQ(found.machine().provenance.at(key).basis, machine::Basis::fitted) << key;
+  }
+  for (const char* key : {"host_link.utilisation", "xgmi.utilisation", "sdma.setup_ns",
+                          "sdma.ceiling_gb_per_s", "host.pin_ns", "aql.launch_ns"}) {
+    if (changes.contains(key)) continue;
+    EXPECT_NEAR(found.get(key), base.get(key), 0.02 * base.get(key)) << key;
+  }
+}
+
+TEST(Calibrate, RecoversAMachineFromTheBenchsFiles) {
+  const Values changes{{"host_link.utilisation", 0.85}, {"host_link.latency_ns", 650},
+                       {"sdma.setup_ns", 5200},         {"sdma.doorbell_ns", 2400},
+                       {"aql.launch_ns", 3100},         {"gpu.memory_efficiency", 0.6},
+                       {"host.submit_ns", 2100},        {"host.pin_ns", 30000},
+                       {"host.pin_page_ns", 310},       {"host.uncached_copy_gb_per_s", 12.5},
+                       {"host.bar_write_gb_per_s", 7},  {"host.wake_sleeping_ns", 25000}};
+  const Copysim bench = bench_of({"sweep", "costs", "--sizes", "1K,64K,1M,4M"}, changes);
+  expect_recovered({bench.folder / "copysim-out"}, "mi50", changes);
+}
+
+TEST(Calibrate, RecoversLanesAndACeilingFromPrintedTables) {
+  const Copysim bench = bench_of(
+      {"topology", "sweep", "-m", "mi250x", "-s", "1", "-d", "2,3", "--sizes", "4K,256K,4M"},
+      {{"sdma.ceiling_gb_per_s", 44}, {"xgmi.utilisation", 0.7}});
+  expect_recovered({bench.folder.write("log.txt", bench.out)}, "mi250x",
+                   {{"sdma.ceiling_gb_per_s", 44}, {"xgmi.utilisation", 0.7}});
+
+  const Copysim narrow = bench_of({"sweep", "--sizes", "4K,256K,4M"}, {{"host_link.lanes", 4}});
+  expect_recovered({narrow.folder.write("log.txt", narrow.out)}, "mi50", {{"host_link.lanes", 4}});
+}
+
+TEST(Calibrate, RecoversALinkFromATrace) {
+  const Values changes{{"host_link.utilisation", 0.8}, {"sdma.setup_ns", 6000}};
+  const Copysim bench = bench_of({"sweep", "--sizes", "4K,256K,4M"}, changes);
+  expect_recovered({bench.folder / "copysim-out/trace.jsonl"}, "mi50", changes);
+}
+
+TEST(Calibrate, LeavesAloneWhatOneLongCopyCannotShow) {
+  const ScratchFolder folder;
+  const Copysim run({"calibrate", "--largest=4M", "-m", "mi50",
+                     folder.write("one.csv", "operation,bytes,us\ndma_d2h,67108864,2800\n")});
+  ASSERT_EQ(run.status, 0) << run.err;
+  const std::string fitted = run.out.substr(0, run.out.find("Left alone"));
+  EXPECT_THAT(fitted, HasSubstr("host_link.utilisation"));
+  EXPECT_EQ(std::ranges::count(fitted, '_'), 1) << fitted;
+  EXPECT_THAT(run.out, ::testing::ContainsRegex("sdma: [^\n]*setup_ns"));
+}
+
+TEST(Calibrate, NeverOverwritesUnasked) {
+  const ScratchFolder folder;
+  const std::string mine = folder.write("mine.toml", "# precious");
+  Words command{"calibrate", folder.write("a.csv", "operation,bytes,us\npin,4096,9\n"), "-o", mine};
+  const Copysim refused(command);
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("--overwrite"));
+  EXPECT_EQ(testing::read_file(mine), "# precious");
+
+  command.emplace_back("--overwrite");
+  EXPECT_EQ(Copysim(command).status, 0);
+  EXPECT_EQ(machine::load_machine(mine).name, "mine");
+}
+
+}  // namespace
+}  // namespace copysim::accuracy
