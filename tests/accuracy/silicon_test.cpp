@@ -69,7 +69,7 @@ TEST(Accuracy, OfStagingIsNoWorse) {
   const Validation all({"validate", COPYSIM_STAGING, "--largest", "8M"});
   EXPECT_LE(all.mean("staged"), 4.7);
   EXPECT_LE(all.mean("copies"), 4.4);
-  EXPECT_LE(all.mean("host"), 10.0);
+  EXPECT_LE(all.mean("host"), 9.4);
 }
 
 TEST(Validate, ALimitFailsAWorseMachine) {
