@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -8,11 +9,12 @@
 
 namespace copysim::model::vc4 {
 
-/// The four-way cache behind the TMUs. It holds tags only, and evicts the oldest.
+/// The four-way cache behind the TMUs. It holds tags only, and evicts the oldest. Its size is
+/// rounded down to a power of two.
 class L2Cache {
  public:
   explicit L2Cache(Bytes size)
-      : m_sets(static_cast<std::uint32_t>(size.count() / cache_line_bytes / ways)) {
+      : m_sets(std::bit_floor(static_cast<std::uint32_t>(size.count() / cache_line_bytes / ways))) {
     clear();
   }
 
@@ -23,7 +25,7 @@ class L2Cache {
     std::uint32_t misses = 0;
     const std::uint32_t last = (address + size - 1) / cache_line_bytes;
     for (std::uint32_t line = address / cache_line_bytes; line <= last; ++line) {
-      Set& set = m_lines[line % m_sets];
+      Set& set = m_lines[line & (m_sets - 1)];
       if (set[0] == line || set[1] == line || set[2] == line || set[3] == line) continue;
       set = {line, set[0], set[1], set[2]};
       ++misses;

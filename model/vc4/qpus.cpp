@@ -272,15 +272,4 @@ void Qpu::run_dma(DmaShape shape, std::uint64_t count) {
   if (m_all->m_job.traces_each_dma) slice.dmas.push_back({m_index, shape, start, free_at});
 }
 
-void Qpu::load_through_tmu(std::uint32_t address, std::uint32_t size, std::uint32_t lanes,
-                           bool queued) {
-  const machine::VideoCore& vc4 = m_all->m_machine.vc4;
-  const std::uint32_t misses = m_all->m_cache.read(address, size);
-  m_all->m_slice.read += Bytes{cache_line_bytes} * misses;
-  m_all->m_tmu_bytes += Bytes{size};
-  execute(2);  // One writes the address, and one takes the result.
-  clock += Clocks{lanes} * vc4.tmu_word_clocks;
-  if (!queued) clock += vc4.tmu_hit_clocks + (misses != 0 ? vc4.tmu_miss_clocks : 0);
-}
-
 }  // namespace copysim::model::vc4

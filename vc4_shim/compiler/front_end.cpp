@@ -120,10 +120,11 @@ Compiled compile(std::string_view source, std::string_view options, const Header
 std::string compile_async_header(const std::string& path) {
   const auto file = llvm::MemoryBuffer::getFile(path);
   if (!file) throw BuildError(file.getError().message() + '\n');
-  // A copy, so that its includes find our _overloads.h before one that lies beside it.
+  // A copy, so that its includes find our _overloads.h before one that lies beside it. In C89
+  // an inline function has a definition that others can call.
   const std::string name = "async/" + llvm::sys::path::filename(path).str();
   return run_clang("#include <" + name + ">\n",
-                   {"-w", "-I", llvm::sys::path::parent_path(path).str()},
+                   {"-w", "-fgnu89-inline", "-I", llvm::sys::path::parent_path(path).str()},
                    {{name, (*file)->getBuffer().str()}})
       .bitcode;
 }

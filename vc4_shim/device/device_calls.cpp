@@ -92,20 +92,27 @@ std::uint32_t dividing_chunk(std::uint64_t size) {
   }
 }
 
-/// Between memory and a register, for at most one row.
-void transfer(WorkItem& item, const Target& target, Access access, std::uint32_t size,
-              const Site* site) {
-  const Path path = target.region.path;
-  if (path == Path::registers) return item.qpu->execute(2);
-  if (path == Path::tmu && access == Access::read) {
-    return item.qpu->load_through_tmu(target.address, size, site->lanes, site->is_queued);
-  }
+void transfer_through_vpm(WorkItem& item, Path path, Access access, std::uint32_t size) {
   const Exclusive exclusive(item);
   item.qpu->access_vpm(access);
   if (path == Path::vpm) return;
   const auto rows = static_cast<std::uint32_t>(divide_up(size, vpm_row_bytes));
   issue(item, {{access, rows, std::min(size, vpm_row_bytes)}}, 1, 0);
   count_as_useful(item, size);
+}
+
+/// Between memory and a register.
+__attribute__((always_inline)) inline void transfer(WorkItem& item, const Target& target,
+                                                    Access access, std::uint32_t size,
+                                                    const Site* site) {
+  const Path path = target.region.path;
+  if (path == Path::tmu && access == Access::read) {
+    item.qpu->load_through_tmu(target.address, size, site->lanes, site->is_queued);
+  } else if (path == Path::registers) {
+    item.qpu->execute(2);
+  } else {
+    transfer_through_vpm(item, path, access, size);
+  }
 }
 
 void transfer_in_chunks(WorkItem& item, const Target& target, Access access, std::uint64_t size) {
@@ -156,21 +163,20 @@ void charge_copy(WorkItem& item, const Site* site, const Target& to, const Targe
   }
 }
 
-void* access(ItemState* state, const Site* site, Access kind, DeviceAddress address) {
-  WorkItem& item = arrive(state, site);
-  const Target target = reach(item, site, kind, address, site->size, Bytes{site->size});
-  transfer(item, target, kind, site->size, site);
-  return target.data;
-}
-
 }  // namespace
 
 void* load(ItemState* state, const Site* site, DeviceAddress address) {
-  return access(state, site, Access::read, address);
+  WorkItem& item = arrive(state, site);
+  const Target target = reach(item, site, Access::read, address, site->size, Bytes{site->size});
+  transfer(item, target, Access::read, site->size, site);
+  return target.data;
 }
 
 void* store(ItemState* state, const Site* site, DeviceAddress address) {
-  return access(state, site, Access::write, address);
+  WorkItem& item = arrive(state, site);
+  const Target target = reach(item, site, Access::write, address, site->size, Bytes{site->size});
+  transfer(item, target, Access::write, site->size, site);
+  return target.data;
 }
 
 void* update(ItemState* state, const Site* site, DeviceAddress address) {

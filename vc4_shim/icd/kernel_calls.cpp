@@ -109,6 +109,7 @@ void get_argument_info(Runtime& runtime, cl_kernel handle, cl_uint index, cl_ker
                        std::size_t room, void* value, std::size_t* size) {
   const auto kernel = runtime.find<Kernel>(handle);
   const Parameter& parameter = parameter_at(*kernel, index);
+  require(kernel->program->has_argument_info, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
   const auto bit = [&](std::string_view word, cl_kernel_arg_type_qualifier meaning) {
     return parameter.qualifiers.find(word) != std::string::npos ? meaning : 0;
   };

@@ -94,6 +94,7 @@ struct Program : Kind<cl_program, CL_INVALID_PROGRAM> {
   cl_build_status status = CL_BUILD_NONE;
   std::string options;
   std::string log;
+  bool has_argument_info = true;
   std::unique_ptr<Executable> executable;
   std::size_t kernels = 0;
 };

@@ -78,6 +78,9 @@ cl_int build(Runtime& runtime, Program& program, const BuildRequest& request,
              const std::function<void()>& make_bitcode) {
   require(program.kernels == 0, CL_INVALID_OPERATION);
   program.options = request.options != nullptr ? request.options : "";
+  // As in PoCL, a build from source with no options at all has it too.
+  program.has_argument_info = !program.source || request.options == nullptr ||
+                              program.options.find("-cl-kernel-arg-info") != std::string::npos;
   program.log.clear();
   program.executable.reset();
   cl_int code = CL_SUCCESS;

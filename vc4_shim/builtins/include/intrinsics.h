@@ -3,14 +3,14 @@
 
 #define COPYSIM_EACH_WIDTH(apply, type) \
   apply(type) apply(type##2) apply(type##3) apply(type##4) apply(type##8) apply(type##16)
-#define COPYSIM_EACH_WORD_TYPE(apply) \
-  COPYSIM_EACH_WIDTH(apply, int) COPYSIM_EACH_WIDTH(apply, uint) COPYSIM_EACH_WIDTH(apply, float)
 #define COPYSIM_EACH_TYPE(apply)    \
   COPYSIM_EACH_WIDTH(apply, char)   \
   COPYSIM_EACH_WIDTH(apply, uchar)  \
   COPYSIM_EACH_WIDTH(apply, short)  \
   COPYSIM_EACH_WIDTH(apply, ushort) \
-  COPYSIM_EACH_WORD_TYPE(apply)
+  COPYSIM_EACH_WIDTH(apply, int)    \
+  COPYSIM_EACH_WIDTH(apply, uint)   \
+  COPYSIM_EACH_WIDTH(apply, float)
 #define COPYSIM_BUILTIN __attribute__((overloadable))
 
 void vc4cl_mutex_lock(void);
