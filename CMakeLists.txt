@@ -21,7 +21,11 @@ set(COPYSIM_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Components)
-include(GpuCode)
+# ROCm is only for x86-64. Elsewhere, as on a Raspberry Pi, the passthrough records OpenCL alone.
+string(COMPARE EQUAL ${CMAKE_SYSTEM_PROCESSOR} x86_64 has_rocm)
+if(has_rocm)
+  include(GpuCode)
+endif()
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
@@ -37,9 +41,13 @@ if(NOT COPYSIM_PASSTHROUGH)
   add_subdirectory(preload)
   add_subdirectory(examples)
 endif()
-add_subdirectory(hsa_shim)
 add_subdirectory(vc4_shim)
-add_subdirectory(transfer)
+if(has_rocm)
+  add_subdirectory(hsa_shim)
+  add_subdirectory(transfer)
+else()
+  add_subdirectory(transfer/bench)
+endif()
 add_subdirectory(cli)
 
 if(COPYSIM_TESTS AND NOT COPYSIM_PASSTHROUGH)

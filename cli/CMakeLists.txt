@@ -19,7 +19,10 @@ target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}"
 target_link_libraries(copysim
   PRIVATE copysim_bench_options copysim_check_options copysim_machine copysim_traces
           Boost::headers CLI11::CLI11 Threads::Threads)
-add_dependencies(copysim copysim_hsa_exports copysim_opencl copysim-bench)
+add_dependencies(copysim copysim_opencl)
+if(TARGET copysim_hsa_exports)
+  add_dependencies(copysim copysim_hsa_exports copysim-bench)
+endif()
 
 if(NOT COPYSIM_PASSTHROUGH)
   add_subdirectory(accuracy)

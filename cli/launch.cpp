@@ -85,7 +85,9 @@ std::vector<std::string> program_environment(const RunOptions& options,
                                              const fs::path& work_directory) {
   Variables variables = inherited_variables();
   prepend(variables["LD_LIBRARY_PATH"], library_directory().string());
+#ifdef __x86_64__
   preload(variables, "libhsa-runtime64.so.1");
+#endif
   if (options.uses_real_devices()) {
     variables[run_environment::device_work_directory] = work_directory.string();
     prepend(variables["OPENCL_LAYERS"],

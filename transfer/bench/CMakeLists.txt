@@ -6,8 +6,11 @@ find_package(nlohmann_json REQUIRED)
 add_library(copysim_bench_options STATIC options.cpp)
 target_compile_features(copysim_bench_options PUBLIC cxx_std_20)
 target_include_directories(copysim_bench_options
-  PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  PUBLIC .. ../include)
 target_link_libraries(copysim_bench_options PRIVATE CLI11::CLI11 fmt::fmt)
+if(NOT TARGET copysim_copy_engine)
+  return()
+endif()
 
 add_executable(copysim-bench
   costs.cpp
