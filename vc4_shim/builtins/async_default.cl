@@ -10,6 +10,6 @@
 
 // So does every work-item here, an element at a time.
 #define STRIDED_COPY(to, from, n, to_stride, from_stride) \
-  for (size_t k = 0; k != n; ++k) to[k * to_stride] = from[k * from_stride]
+  for (size_t k = 0; k != (n); ++k) (to)[k * (to_stride)] = (from)[k * (from_stride)]
 
 #include "async_functions.h"

@@ -3,6 +3,9 @@
 
 #include "item_values.h"
 
+// NOLINTBEGIN(*-macro-parentheses,*-unused-parameters,*-reserved-identifier,*-identifier-naming)
+// Macros take types, OpenCL fixes the parameters, and these names must be none of a program's.
+
 __attribute__((const)) uint __copysim_item(uint value);
 void __copysim_barrier(void);
 void __copysim_lock(void);
@@ -76,3 +79,4 @@ COPYSIM_EACH_WIDTH(MAD_HI, int)
 COPYSIM_EACH_WIDTH(MAD_HI, uint)
 COPYSIM_EACH_WIDTH(MAD_HI, long)
 COPYSIM_EACH_WIDTH(MAD_HI, ulong)
+// NOLINTEND(*-macro-parentheses,*-unused-parameters,*-reserved-identifier,*-identifier-naming)

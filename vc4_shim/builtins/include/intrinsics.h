@@ -1,6 +1,9 @@
 // Comes before every program and every library of built-ins.
 #pragma once
 
+// NOLINTBEGIN(*-macro-parentheses)
+// Macros take types.
+
 #define COPYSIM_EACH_WIDTH(apply, type) \
   apply(type) apply(type##2) apply(type##3) apply(type##4) apply(type##8) apply(type##16)
 #define COPYSIM_EACH_TYPE(apply)    \
@@ -40,3 +43,4 @@ COPYSIM_EACH_TYPE(COPYSIM_DECLARE)
 
 // Clang 15 would give it a pointer to the generic address space, which OpenCL 1.2 lacks.
 COPYSIM_BUILTIN void wait_group_events(int count, __private event_t* events);
+// NOLINTEND(*-macro-parentheses)
