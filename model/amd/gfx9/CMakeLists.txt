@@ -20,6 +20,7 @@ target_sources(copysim_functional PRIVATE
   program.cpp
   scalar_ops.cpp
   vector_unit.cpp
+  wave.cpp
   wave_memory.cpp
   workgroup.cpp)
 # Neither changes a result. Without them, the compiler leaves loops over floats unvectorised.

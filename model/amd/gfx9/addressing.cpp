@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
+#include <utility>
 
 #include "model/amd/gfx9/apertures.h"
 #include "model/amd/gfx9/lane_loops.h"
@@ -59,6 +61,21 @@ Pattern pattern_of(const Row& low, const Row& high, u32 size, u64 exec) {
   return find(low, high, size, exec);
 }
 
+/// Adds the first lane's value to `address`. Scattered stands for unknown too.
+Pattern pattern_of_progression(const Wave& wave, const Operand& operand, u32 size,
+                               Address& address) {
+  if (operand.index + operand.count > registers_in_set || wave.exec() != all_lanes ||
+      (operand.registers() & ~wave.progressing) != 0) {
+    return Pattern::scattered;
+  }
+  const Progression low = wave.progressions[operand.index];
+  const Progression high =
+      operand.count == 2 ? wave.progressions[operand.index + 1] : Progression{};
+  address += u64{high.first} << 32 | low.first;
+  if (high.step != 0 || (low.step != 0 && low.step != size)) return Pattern::scattered;
+  return low.step == 0 ? Pattern::one_address : Pattern::adjacent;
+}
+
 void place_adjacent(std::byte* block, u32 size, u64 exec, Places& places) {
   if (exec == all_lanes) {
     places.block = block;
@@ -68,8 +85,9 @@ void place_adjacent(std::byte* block, u32 size, u64 exec, Places& places) {
   for_each_lane(exec, [&](u32 lane) { places.at[lane] = block + (lane - first) * size; });
 }
 
-std::byte* global_bytes(Wave& wave, const Instruction& instruction, const Request& request,
-                        Address address, u32 size) {
+[[gnu::always_inline]] inline std::byte* global_bytes(Wave& wave, const Instruction& instruction,
+                                                      const Request& request, Address address,
+                                                      u32 size) {
   return request.kind == Request::Kind::atomic
              ? wave.memory->update(wave, address, Bytes{size}, instruction.modifiers.returns)
              : wave.memory->touch(wave, address, Bytes{size}, access_of(request));
@@ -110,14 +128,19 @@ void note_coherence(Wave& wave, const Instruction& instruction, const Request& r
 /// An address is a register pair, or a 32-bit register added to a scalar base.
 void locate_flat(Wave& wave, const Instruction& instruction, const Request& request,
                  Places& places) {
-  const Row& low = row_or_zeros(wave, instruction.operands[slot::address]);
-  const Row& high = row_or_zeros(wave, instruction.operands[slot::address], 1);
+  const Operand& operand = instruction.operands[slot::address];
+  const Row& low = row_or_zeros(wave, operand);
+  const Row& high = row_or_zeros(wave, operand, 1);
   const Address start = wave.uniform<u64>(instruction.operands[slot::base]) + request.offset;
   const auto address_in = [&](u32 lane) { return start + (u64{high[lane]} << 32 | low[lane]); };
   const u64 exec = wave.exec();
-  const Address first = address_in(std::countr_zero(exec));
-  const Pattern pattern =
-      first < lds_aperture ? pattern_of(low, high, request.size, exec) : Pattern::scattered;
+  Address first = start;
+  Pattern pattern = pattern_of_progression(wave, operand, request.size, first);
+  if (pattern == Pattern::scattered || first >= lds_aperture) {
+    wave.write_out(operand.registers());
+    first = address_in(std::countr_zero(exec));
+    pattern = first < lds_aperture ? pattern_of(low, high, request.size, exec) : Pattern::scattered;
+  }
 
   u64 private_lanes = 0;
   places.are_global = pattern != Pattern::scattered;
@@ -128,8 +151,8 @@ void locate_flat(Wave& wave, const Instruction& instruction, const Request& requ
     place_adjacent(block, request.size, exec, places);
   } else if (pattern == Pattern::one_address) {
     const bool is_cached = request.kind == Request::Kind::load && !instruction.modifiers.coherent;
-    places.at.fill(is_cached ? wave.memory->read_cached(first, Bytes{request.size})
-                             : global_bytes(wave, instruction, request, first, request.size));
+    places.shared = is_cached ? wave.memory->read_cached(first, Bytes{request.size})
+                              : global_bytes(wave, instruction, request, first, request.size);
   } else {
     for_each_lane(exec, [&](u32 lane) {
       const Address address = address_in(lane);
@@ -194,16 +217,23 @@ void locate_lds(Wave& wave, const Instruction& instruction, const Request& reque
                 Places& places) {
   const Row& addresses = wave.vectors[instruction.operands[slot::address].index];
   const u64 exec = wave.exec();
-  const u32 first = addresses[0] + request.offset;
-  if (exec == all_lanes && wave.lds->contains(first, request.size * wave_size) &&
-      pattern_of(addresses, zero_row, request.size, exec) == Pattern::adjacent) {
-    places.block = wave.lds->at(first, request.size, access_of(request));
-    return;
+  const u32 first = addresses[std::countr_zero(exec)] + request.offset;
+  const Pattern pattern = pattern_of(addresses, zero_row, request.size, exec);
+  if (pattern == Pattern::one_address) {
+    places.shared = wave.lds->at(first, request.size, access_of(request));
+  } else if (pattern == Pattern::adjacent && wave.lds->contains(first, request.size * wave_size)) {
+    place_adjacent(wave.lds->at(first, request.size, access_of(request)), request.size, exec,
+                   places);
+  } else {
+    const Request copy = request;  // Which the stores below cannot alias.
+    const std::span<std::byte> bytes = wave.lds->bytes();
+    for_each_lane(exec, [&](u32 lane) {
+      const u32 address = addresses[lane] + copy.offset;
+      places.at[lane] = u64{address} + copy.size <= bytes.size()
+                            ? &bytes[address]
+                            : wave.lds->at(address, copy.size, access_of(copy));
+    });
   }
-  for_each_lane(exec, [&](u32 lane) {
-    places.at[lane] =
-        wave.lds->at(addresses[lane] + request.offset, request.size, access_of(request));
-  });
 }
 
 }  // namespace copysim::model::gfx9

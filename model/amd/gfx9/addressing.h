@@ -19,11 +19,14 @@ struct Request {
 struct Places {
   /// Set in place of `at` if all lanes are active and their bytes lie side by side.
   std::byte* block = nullptr;
+  /// Set in place of `at` if all active lanes have the same bytes.
+  std::byte* shared = nullptr;
   /// Whether any are outside LDS and scratch.
   bool are_global = false;
   Lanes<std::byte*> at;
 
   [[nodiscard]] std::byte* of(u32 lane, u32 size) const {
+    if (shared != nullptr) return shared;
     return block != nullptr ? block + std::size_t{lane} * size : at[lane];
   }
 };

@@ -1,6 +1,7 @@
 #include "model/amd/gfx9/assembly.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/amd/gfx9/addressing.h"
 #include "model/amd/gfx9/assembly_words.h"
@@ -67,7 +68,22 @@ std::optional<Instruction> parse_instruction(std::string_view text, u32 first_wo
   if (opcode->lanes.loop != nullptr && !bind_vector_instruction(instruction, simd)) {
     return std::nullopt;
   }
+  list_registers(instruction);
   return instruction;
+}
+
+void list_registers(Instruction& instruction) {
+  instruction.vector_sources = instruction.rows_used = 0;
+  for (std::size_t place = 0; place < instruction.operands.size(); ++place) {
+    const Operand& operand = instruction.operands[place];
+    if (operand.kind != Operand::Kind::vector) continue;
+    if (operand.index + operand.count > registers_in_set) instruction.shortcut = nullptr;
+    if (place != slot::result) instruction.vector_sources |= operand.registers();
+    // A flat address is of use as a progression.
+    if (place != slot::address || instruction.opcode->memory.locate != locate_flat) {
+      instruction.rows_used |= operand.registers();
+    }
+  }
 }
 
 }  // namespace copysim::model::gfx9

@@ -12,4 +12,7 @@ namespace copysim::model::gfx9 {
 std::optional<Instruction> parse_instruction(std::string_view text, u32 first_word = 0,
                                              Simd simd = host_simd());
 
+/// Works out the instruction's sets of registers. It must be done again if operands are renumbered.
+void list_registers(Instruction& instruction);
+
 }  // namespace copysim::model::gfx9

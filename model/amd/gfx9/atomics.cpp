@@ -9,6 +9,7 @@
 #include "model/amd/gfx9/lanewise.h"
 
 namespace copysim::model::gfx9 {
+namespace atomic_rules {
 namespace {
 
 /// `Function` takes the old value, the data and the second data as `T`s.
@@ -52,7 +53,7 @@ constexpr auto sum_of_halves = [](u32 old, u32 data, u32) {
                      to_half(from_half(old >> 16) + from_half(data >> 16)));
 };
 
-constexpr std::array atomic_table{
+constexpr std::array table{
     atomic<u32>("add", "add", "u32", sum),
     atomic<u64>("add_x2", "add", "u64", sum),
     atomic<float>("add_f32", "add", "f32", sum),
@@ -98,7 +99,8 @@ constexpr std::array atomic_table{
 };
 
 }  // namespace
+}  // namespace atomic_rules
 
-std::span<const Atomic> atomics() { return atomic_table; }
+std::span<const Atomic> atomics() { return atomic_rules::table; }
 
 }  // namespace copysim::model::gfx9

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "model/amd/gfx9/lanewise.h"
+#include "model/amd/gfx9/shortcuts.h"
 
 namespace copysim::model::gfx9 {
 namespace {
@@ -22,9 +22,9 @@ void add_opposites(Opcodes& op, std::string_view name, std::string_view opposite
 template <class T>
 void add_integer_comparisons(Opcodes& op, std::string_view type) {
   add_opposites(op, "f", "t", type, lanewise([](T, T) { return false; }));
-  add_opposites(op, "eq", "ne", type, hot([](T a, T b) { return a == b; }));
-  add_opposites(op, "lt", "ge", type, hot([](T a, T b) { return a < b; }));
-  add_opposites(op, "gt", "le", type, hot([](T a, T b) { return a > b; }));
+  add_opposites(op, "eq", "ne", type, steady([](T a, T b) { return a == b; }));
+  add_opposites(op, "lt", "ge", type, linear([](T a, T b) { return a < b; }));
+  add_opposites(op, "gt", "le", type, linear([](T a, T b) { return a > b; }));
 }
 
 template <class T>

@@ -81,6 +81,7 @@ void set_hardware_register(Wave& wave, const Instruction& instruction) {
   if (field.id != HardwareField::mode) throw field.unsupported("writing");
   const u32 mask = bit_field(~u32{0}, 0, field.width) << field.first;
   const u32 value = wave.uniform<u32>(instruction.operands[1]) << field.first;
+  wave.write_out(~RegisterSet{0});  // In case it starts to index registers.
   wave.mode = (wave.mode & ~mask) | (value & mask);
 }
 
@@ -101,6 +102,7 @@ void add_modes(Opcodes& op) {
   };
   op("s_setreg_b32") = op("s_setreg_imm32_b32") = set_hardware_register;
   op("s_set_gpr_idx_on") = +[](Wave& wave, const Instruction& instruction) {
+    wave.write_out(~RegisterSet{0});
     wave.mode |= mode::indexes_registers;
     set_index(wave, wave.uniform<u32>(instruction.operands[0]));
     set_indexed_operands(wave, instruction.immediate >> 8);

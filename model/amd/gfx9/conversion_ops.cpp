@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "model/amd/gfx9/float_math.h"
-#include "model/amd/gfx9/lanewise.h"
+#include "model/amd/gfx9/shortcuts.h"
 
 namespace copysim::model::gfx9 {
 namespace {
@@ -23,9 +23,9 @@ Integer to_normalised(double value) {
 
 template <class T>
 void add_32_bit_conversions(Opcodes& op, std::string_view type) {
-  op("v_cvt_f32_", type) = hot([](T a) { return static_cast<float>(a); });
+  op("v_cvt_f32_", type) = steady([](T a) { return static_cast<float>(a); });
   op("v_cvt_f64_", type) = hot([](T a) { return static_cast<double>(a); });
-  op("v_cvt_", type, "_f32") = hot([](float a) { return to_integer<T>(a); });
+  op("v_cvt_", type, "_f32") = steady([](float a) { return to_integer<T>(a); });
   op("v_cvt_", type, "_f64") = lanewise([](double a) { return to_integer<T>(a); });
 }
 

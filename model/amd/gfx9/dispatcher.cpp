@@ -56,7 +56,7 @@ void Dispatcher::prepare_user_registers(const Launch& launch) {
   const auto give = [&](KernelDescriptor::Input input, auto value) {
     if (!descriptor.wants(input)) return;
     std::memcpy(next, &value, sizeof value);
-    next += sizeof value / sizeof(u32);
+    next += divide_up(sizeof value, sizeof *next);
   };
   // Each wave has a scratch memory of its own, so all bases and offsets into that are zero.
   give(private_buffer, BufferResource::for_scratch());
@@ -89,6 +89,14 @@ void Dispatcher::prepare_item_ids(const Triple& size) {
     for (u32 axis = 0; axis < axes; ++axis) {
       rows[packed ? 0 : axis][item % wave_size] |= id[axis] << (packed ? 10 * axis : 0);
     }
+  }
+  m_item_progressions.clear();
+  for (const Row& row : m_item_ids) {
+    std::optional<Progression> progression = Progression::through(row[0], row[1]);
+    for (u32 lane = 0; progression && lane < wave_size; ++lane) {
+      if (row[lane] != progression->at(lane)) progression.reset();
+    }
+    m_item_progressions.push_back(progression);
   }
 }
 
@@ -136,7 +144,13 @@ void Dispatcher::start_wave(Wave& wave, u32 index, u32 items) {
   wave.waited = {};
   wave.load_in_flight = {};
   std::ranges::copy(m_first_scalars, wave.scalars.begin());
-  std::copy_n(&m_item_ids[index * m_id_registers], m_id_registers, wave.vectors.begin());
+  for (u32 id = 0; id < m_id_registers; ++id) {
+    if (const auto& progression = m_item_progressions[index * m_id_registers + id]) {
+      wave.set_progression(id, *progression);
+    } else {
+      wave.vectors[id] = m_item_ids[index * m_id_registers + id];
+    }
+  }
   const u32 lanes = std::min(wave_size, items - index * wave_size);
   wave.set_pair(exec_register, all_lanes >> (wave_size - lanes));
 }

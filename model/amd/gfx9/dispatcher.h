@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "model/amd/aql_packets.h"
@@ -54,6 +55,7 @@ class Dispatcher {
   Triple m_next{};
   Triple m_size{};              ///< Of the latest group. The last along an axis may be cut short.
   std::vector<Row> m_item_ids;  ///< For that size, wave by wave.
+  std::vector<std::optional<Progression>> m_item_progressions;  ///< For each of those.
 };
 
 }  // namespace copysim::model::gfx9

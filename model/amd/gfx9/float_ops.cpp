@@ -2,7 +2,7 @@
 
 #include "model/amd/gfx9/division.h"
 #include "model/amd/gfx9/float_math.h"
-#include "model/amd/gfx9/lanewise.h"
+#include "model/amd/gfx9/shortcuts.h"
 
 namespace copysim::model::gfx9 {
 namespace {
@@ -32,7 +32,7 @@ float legacy_product(float a, float b) { return a == 0 || b == 0 ? 0 : a * b; }
 template <class T>
 void add_of_any_precision(Opcodes& op, std::string_view type) {
   op("v_add_", type) = hot([](T a, T b) { return a + b; });
-  op("v_mul_", type) = hot([](T a, T b) { return a * b; });
+  op("v_mul_", type) = steady([](T a, T b) { return a * b; });
   op("v_fma_", type) = op("v_fmac_", type) = hot([](T a, T b, T c) { return std::fma(a, b, c); });
   op("v_min_", type) = hot([](T a, T b) { return minimum(a, b); });
   op("v_max_", type) = hot([](T a, T b) { return maximum(a, b); });
@@ -86,7 +86,7 @@ void add_single_precision(Opcodes& op) {
   }
 
   // These have no denormals, whatever the mode.
-  op("v_rcp_f32") = op("v_rcp_iflag_f32") = hot([](float a) { return flush(1 / flush(a)); });
+  op("v_rcp_f32") = op("v_rcp_iflag_f32") = steady([](float a) { return flush(1 / flush(a)); });
   op("v_sqrt_f32") = hot([](float a) { return std::sqrt(flush(a)); });
   op("v_rsq_f32") =
       lanewise([](float a) { return static_cast<float>(1 / std::sqrt(double{flush(a)})); });

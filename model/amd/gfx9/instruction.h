@@ -14,6 +14,10 @@ inline constexpr u16 exec_register = 126;
 inline constexpr u16 scalar_registers = 128;
 inline constexpr u16 vector_registers = 256;
 
+/// A bit for each of the first 64 vector registers. Only those can hold a progression.
+using RegisterSet = u64;
+inline constexpr u16 registers_in_set = 64;
+
 /// The part of a register that an instruction reads or writes.
 struct Field {
   u8 first_bit = 0;
@@ -44,6 +48,9 @@ struct Operand {
   u64 as_64_bits = 0;
 
   [[nodiscard]] bool is_present() const { return kind != Kind::none; }
+  [[nodiscard]] RegisterSet registers() const {
+    return kind == Kind::vector && index < registers_in_set ? ((u64{1} << count) - 1) << index : 0;
+  }
 };
 
 /// Where the operands of a vector or memory instruction are kept. A scalar instruction keeps them
@@ -93,9 +100,14 @@ struct Wave;
 struct Instruction;
 struct Opcode;
 using Execute = void (*)(Wave&, const Instruction&);
+/// Tries to execute it on progressions. If it returns false, it has changed nothing.
+using Shortcut = bool (*)(Wave&, const Instruction&);
 
 struct Instruction {
   Execute execute = nullptr;
+  Shortcut shortcut = nullptr;
+  RegisterSet vector_sources = 0;  ///< For the shortcut.
+  RegisterSet rows_used = 0;       ///< Otherwise.
   const Opcode* opcode = nullptr;
   Address address = 0;
   Address next_address = 0;

@@ -1,7 +1,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "model/amd/gfx9/lanewise.h"
+#include "model/amd/gfx9/shortcuts.h"
 
 namespace copysim::model::gfx9 {
 namespace {
@@ -64,8 +64,8 @@ Opcode dot_product() {
 
 template <class T>
 void add_of_any_width(Opcodes& op, std::string_view type) {
-  op("v_add_", type) = hot([](T a, T b) { return Exact<T>{i64{a} + b}; });
-  op("v_sub_", type) = hot([](T a, T b) { return Exact<T>{i64{a} - b}; });
+  op("v_add_", type) = linear([](T a, T b) { return Exact<T>{i64{a} + b}; });
+  op("v_sub_", type) = linear([](T a, T b) { return Exact<T>{i64{a} - b}; });
   op("v_min_", type) = hot([](T a, T b) { return a < b ? a : b; });
   op("v_max_", type) = hot([](T a, T b) { return a < b ? b : a; });
   op("v_min3_", type) = lanewise([](T a, T b, T c) { return T{std::min(std::min(a, b), c)}; });
@@ -73,15 +73,15 @@ void add_of_any_width(Opcodes& op, std::string_view type) {
   op("v_med3_", type) = lanewise(
       [](T a, T b, T c) { return T{std::max(std::min(a, b), std::min(std::max(a, b), c))}; });
   if constexpr (std::is_unsigned_v<T>) {
-    op("v_subrev_", type) = hot([](T a, T b) { return Exact<T>{i64{b} - a}; });
+    op("v_subrev_", type) = linear([](T a, T b) { return Exact<T>{i64{b} - a}; });
   }
 }
 
 template <class T>
 void add_32_bit(Opcodes& op, std::string_view type, std::string_view type_24) {
   add_of_any_width<T>(op, type);
-  op("v_mul_hi_", type) = hot([](T a, T b) { return multiply_high(a, b); });
-  op("v_bfe_", type) = hot([](T a, u32 first, u32 width) {
+  op("v_mul_hi_", type) = steady([](T a, T b) { return multiply_high(a, b); });
+  op("v_bfe_", type) = steady([](T a, u32 first, u32 width) {
     const T field = shift_right<T>(shift_left<u32>(shift_right(a, first), -width), -width);
     return (width & 31) == 0 ? 0 : field;
   });
@@ -118,39 +118,41 @@ void add_other_16_bit(Opcodes& op) {
 }
 
 void add_wide_arithmetic(Opcodes& op) {
-  op("v_add3_u32") = hot([](u32 a, u32 b, u32 c) { return a + b + c; });
-  op("v_add_co_u32") = hot([](u32 a, u32 b) { return add_with_carry(a, b, false); });
-  op("v_addc_co_u32") = hot([](u32 a, u32 b, bool carry) { return add_with_carry(a, b, carry); });
-  op("v_sub_co_u32") = hot([](u32 a, u32 b) { return subtract_with_borrow(a, b, false); });
-  op("v_subrev_co_u32") = hot([](u32 a, u32 b) { return subtract_with_borrow(b, a, false); });
+  op("v_add3_u32") = linear([](u32 a, u32 b, u32 c) { return a + b + c; });
+  op("v_add_co_u32") = linear([](u32 a, u32 b) { return add_with_carry(a, b, false); });
+  op("v_addc_co_u32") =
+      linear([](u32 a, u32 b, bool carry) { return add_with_carry(a, b, carry); });
+  op("v_sub_co_u32") = linear([](u32 a, u32 b) { return subtract_with_borrow(a, b, false); });
+  op("v_subrev_co_u32") = linear([](u32 a, u32 b) { return subtract_with_borrow(b, a, false); });
   op("v_subb_co_u32") =
-      hot([](u32 a, u32 b, bool borrow) { return subtract_with_borrow(a, b, borrow); });
+      linear([](u32 a, u32 b, bool borrow) { return subtract_with_borrow(a, b, borrow); });
   op("v_subbrev_co_u32") =
-      hot([](u32 a, u32 b, bool borrow) { return subtract_with_borrow(b, a, borrow); });
-  op("v_mul_lo_u32") = hot([](u32 a, u32 b) { return a * b; });
-  op("v_mad_u64_u32") = hot([](u32 a, u32 b, u64 c) {
+      linear([](u32 a, u32 b, bool borrow) { return subtract_with_borrow(b, a, borrow); });
+  op("v_mul_lo_u32") = bilinear([](u32 a, u32 b) { return a * b; });
+  op("v_mad_u64_u32") = bilinear([](u32 a, u32 b, u64 c) {
     const u64 sum = u64{a} * b + c;
     return WithFlag<u64>{sum, sum < c};
   });
   // The flag is bit 64 of the exact sum, which is its sign.
-  op("v_mad_i64_i32") = hot([](i32 a, i32 b, i64 c) {
+  op("v_mad_i64_i32") = bilinear([](i32 a, i32 b, i64 c) {
     const i64 product = i64{a} * b;
     return WithFlag<u64>{static_cast<u64>(product) + c, (product & c) + ((product ^ c) >> 1) < 0};
   });
-  op("v_lshl_add_u64") = hot([](u64 a, u32 count, u64 b) { return (a << (count & 7)) + b; });
+  op("v_lshl_add_u64") = following<Trend::linear, 0b101>(
+      [](u64 a, u32 count, u64 b) { return (a << (count & 7)) + b; });
 }
 
 void add_logic(Opcodes& op) {
-  op("v_mov_b32") = hot([](u32 a) { return a; });
-  op("v_mov_b64") = hot([](u64 a) { return a; });
+  op("v_mov_b32") = linear([](u32 a) { return a; });
+  op("v_mov_b64") = linear([](u64 a) { return a; });
   op("v_mov_b32").lanes.only_moves = op("v_mov_b64").lanes.only_moves = true;
   for (const char* name : {"read", "write", "mov"})
     op("v_accvgpr_", name, "_b32") = op("v_mov_b32");
-  op("v_cndmask_b32") = hot([](u32 a, u32 b, bool second) { return second ? b : a; });
-  op("v_not_b32") = hot([](u32 a) { return ~a; });
-  op("v_and_b32") = hot([](u32 a, u32 b) { return a & b; });
-  op("v_or_b32") = hot([](u32 a, u32 b) { return a | b; });
-  op("v_xor_b32") = hot([](u32 a, u32 b) { return a ^ b; });
+  op("v_cndmask_b32") = linear([](u32 a, u32 b, bool second) { return second ? b : a; });
+  op("v_not_b32") = linear([](u32 a) { return ~a; });
+  op("v_and_b32") = following<Trend::bitwise, 0b01, 0b10>([](u32 a, u32 b) { return a & b; });
+  op("v_or_b32") = following<Trend::bitwise, 0b01, 0b10>([](u32 a, u32 b) { return a | b; });
+  op("v_xor_b32") = steady([](u32 a, u32 b) { return a ^ b; });
   op("v_xnor_b32") = lanewise([](u32 a, u32 b) { return ~(a ^ b); });
   op("v_or3_b32") = hot([](u32 a, u32 b, u32 c) { return a | b | c; });
   op("v_and_or_b32") = hot([](u32 a, u32 b, u32 c) { return (a & b) | c; });
@@ -165,16 +167,24 @@ void add_logic(Opcodes& op) {
 }
 
 void add_shifts(Opcodes& op) {
-  op("v_lshlrev_b32") = hot([](u32 count, u32 a) { return shift_left(a, count); });
-  op("v_lshlrev_b64") = hot([](u32 count, u64 a) { return shift_left(a, count); });
-  op("v_lshrrev_b32") = hot([](u32 count, u32 a) { return shift_right(a, count); });
-  op("v_lshrrev_b64") = hot([](u32 count, u64 a) { return shift_right(a, count); });
-  op("v_ashrrev_i32") = hot([](u32 count, i32 a) { return shift_right(a, count); });
-  op("v_ashrrev_i64") = hot([](u32 count, i64 a) { return shift_right(a, count); });
-  op("v_lshl_add_u32") = hot([](u32 a, u32 count, u32 b) { return shift_left(a, count) + b; });
+  op("v_lshlrev_b32") =
+      following<Trend::linear, 0b10>([](u32 count, u32 a) { return shift_left(a, count); });
+  op("v_lshlrev_b64") =
+      following<Trend::linear, 0b10>([](u32 count, u64 a) { return shift_left(a, count); });
+  op("v_lshrrev_b32") =
+      following<Trend::monotone, 0b10>([](u32 count, u32 a) { return shift_right(a, count); });
+  op("v_lshrrev_b64") =
+      following<Trend::monotone, 0b10>([](u32 count, u64 a) { return shift_right(a, count); });
+  op("v_ashrrev_i32") =
+      following<Trend::monotone, 0b10>([](u32 count, i32 a) { return shift_right(a, count); });
+  op("v_ashrrev_i64") =
+      following<Trend::monotone, 0b10>([](u32 count, i64 a) { return shift_right(a, count); });
+  op("v_lshl_add_u32") = following<Trend::linear, 0b101>(
+      [](u32 a, u32 count, u32 b) { return shift_left(a, count) + b; });
   op("v_lshl_or_b32") = hot([](u32 a, u32 count, u32 b) { return shift_left(a, count) | b; });
-  op("v_add_lshl_u32") = hot([](u32 a, u32 b, u32 count) { return shift_left(a + b, count); });
-  op("v_alignbit_b32") = hot([](u32 a, u32 b, u32 bits) { return funnel_shift(a, b, bits); });
+  op("v_add_lshl_u32") = following<Trend::linear, 0b011>(
+      [](u32 a, u32 b, u32 count) { return shift_left(a + b, count); });
+  op("v_alignbit_b32") = steady([](u32 a, u32 b, u32 bits) { return funnel_shift(a, b, bits); });
   op("v_alignbyte_b32") =
       lanewise([](u32 a, u32 b, u32 bytes) { return funnel_shift(a, b, 8 * bytes); });
   op("v_perm_b32") = lanewise([](u32 a, u32 b, u32 picks) { return permute_bytes(a, b, picks); });

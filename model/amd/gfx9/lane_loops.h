@@ -49,12 +49,17 @@ template <class Test>
 /// Calls `visit(lane)` for the lanes of `mask`, from the lowest.
 template <class Visit>
 [[gnu::always_inline]] inline void for_each_lane(u64 mask, Visit visit) {
+  if (mask == all_lanes) {
+    for (u32 lane = 0; lane < wave_size; ++lane) visit(lane);
+    return;
+  }
   for (; mask != 0; mask &= mask - 1) visit(static_cast<u32>(std::countr_zero(mask)));
 }
 
 constexpr bool has_lane(u64 mask, u32 lane) { return (mask >> lane & 1) != 0; }
 
 [[gnu::always_inline]] inline void broadcast(u32* row, u32 value) {
+#pragma GCC unroll 8
   for (std::size_t lane = 0; lane < wave_size; ++lane) row[lane] = value;
 }
 

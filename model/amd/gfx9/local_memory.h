@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "model/amd/gfx9/integers.h"
@@ -21,6 +22,7 @@ class Lds {
 
   void resize(Bytes size) { m_bytes.resize(align_up(size.count(), granule)); }
 
+  [[nodiscard]] std::span<std::byte> bytes() { return m_bytes; }
   [[nodiscard]] bool contains(u32 address, u32 size) const {
     return u64{address} + size <= m_bytes.size();
   }

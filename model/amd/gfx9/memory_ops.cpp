@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "model/amd/gfx9/addressing.h"
@@ -18,6 +20,12 @@ T value_at(const std::byte* bytes) {
   return value;
 }
 
+template <class T>
+u32 extended(const std::byte* bytes) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): signed loads extend the sign.
+  return static_cast<u32>(value_at<T>(bytes));
+}
+
 /// Calls `move(lane, word, bytes)` for each word of each active lane.
 template <class T, std::size_t Words, class Move>
 [[gnu::always_inline]] inline void for_each_word(const Places& places, u64 exec, Move move) {
@@ -30,6 +38,8 @@ template <class T, std::size_t Words, class Move>
     for (std::size_t lane = 0; lane < wave_size; ++lane) {
       move_words(lane, block + lane * Words * sizeof(T));
     }
+  } else if (std::byte* const shared = places.shared) {
+    for_each_lane(exec, [&](u32 lane) { move_words(lane, shared); });
   } else {
     for_each_lane(exec, [&](u32 lane) { move_words(lane, places.at[lane]); });
   }
@@ -38,15 +48,21 @@ template <class T, std::size_t Words, class Move>
 /// Loads `Words` values of type `T` a lane, and extends each to fill a register.
 template <class T, std::size_t Words>
 [[gnu::always_inline]] inline void load_rows(const Places& places, u64 exec, Row* rows) {
+  if (places.shared != nullptr && exec == all_lanes) {
+    for (std::size_t word = 0; word < Words; ++word) {
+      broadcast(rows[word].data(), extended<T>(places.shared + word * sizeof(T)));
+    }
+    return;
+  }
   for_each_word<T, Words>(places, exec, [rows](std::size_t lane, std::size_t word, std::byte* at) {
-    // NOLINTNEXTLINE(bugprone-signed-char-misuse): signed loads extend the sign.
-    rows[word][lane] = static_cast<u32>(value_at<T>(at));
+    rows[word][lane] = extended<T>(at);
   });
 }
 
 template <class T, std::size_t Words>
 [[gnu::always_inline]] inline void store_rows(const Places& places, u64 exec, const Row* rows,
                                               u32 first_bit = 0) {
+  if (places.shared != nullptr) exec = std::bit_floor(exec);  // The last lane wins.
   for_each_word<T, Words>(places, exec, [=](std::size_t lane, std::size_t word, std::byte* at) {
     const auto value = static_cast<T>(rows[word][lane] >> (sizeof(T) < 4 ? first_bit : 0));
     std::memcpy(at, &value, sizeof value);

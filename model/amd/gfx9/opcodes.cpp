@@ -6,8 +6,11 @@ namespace copysim::model::gfx9 {
 
 Simd host_simd() {
 #ifdef __x86_64__
-  static const bool use_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                               std::getenv("COPYSIM_BASELINE_CPU") == nullptr;
+  static const bool use_avx2 = [] {
+    const char* const baseline = std::getenv("COPYSIM_BASELINE_CPU");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           (baseline == nullptr || std::string_view{baseline} != "1");
+  }();
   if (use_avx2) return Simd::avx2;
 #endif
   return Simd::baseline;

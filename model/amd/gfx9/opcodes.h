@@ -46,6 +46,7 @@ struct LaneFunction {
   LaneLoop loop = nullptr;
   LaneLoop avx2_loop = nullptr;
   LaneLoop saturating_loop = nullptr;
+  Shortcut shortcut = nullptr;
   std::array<Type, 3> sources{};
   u8 source_count = 0;
   Type result{};

@@ -65,6 +65,7 @@ Instruction Program::decode(Address address) {
                                            found->text, offset, m_vector_count));
     }
   }
+  list_registers(*instruction);
   instruction->address = address;
   instruction->next_address = address + found->size.count();
   return *instruction;

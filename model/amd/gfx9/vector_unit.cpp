@@ -291,15 +291,16 @@ bool has_right_registers(const Instruction& instruction) {
          (result.kind == Operand::Kind::vector && fits(result, function.result));
 }
 
+bool has_modifiers(const Instruction& instruction) {
+  const Modifiers& modifiers = instruction.modifiers;
+  return instruction.opcode->lanes.is_paired() || modifiers.clamps || modifiers.scale != 1 ||
+         modifiers.shift.is_used || std::ranges::any_of(instruction.operands, is_modified);
+}
+
 template <Simd Host>
 Execute choose_execution(const Instruction& instruction) {
-  const Modifiers& modifiers = instruction.modifiers;
-  const Form form = instruction.opcode->lanes.form;
-  if (form == Form::packed) return run_packed<Host>;
-  if (form == Form::dot || modifiers.clamps || modifiers.scale != 1 || modifiers.shift.is_used ||
-      std::ranges::any_of(instruction.operands, is_modified)) {
-    return run_with_modifiers<Host>;
-  }
+  if (instruction.opcode->lanes.form == Form::packed) return run_packed<Host>;
+  if (has_modifiers(instruction)) return run_with_modifiers<Host>;
   return Host == Simd::avx2 ? run_in_place_avx2 : run_in_place<Simd::baseline>;
 }
 
@@ -318,6 +319,7 @@ bool bind_vector_instruction(Instruction& instruction, Simd simd) {
   fit_result(instruction);
   instruction.execute = simd == Simd::avx2 ? choose_execution<Simd::avx2>(instruction)
                                            : choose_execution<Simd::baseline>(instruction);
+  if (!has_modifiers(instruction) && !function.sets_exec) instruction.shortcut = function.shortcut;
   return has_right_registers(instruction);
 }
 

@@ -5,6 +5,7 @@
 
 #include "model/amd/gfx9/instruction.h"
 #include "model/amd/gfx9/local_memory.h"
+#include "model/amd/gfx9/progression.h"
 
 namespace copysim::model::gfx9 {
 
@@ -33,6 +34,9 @@ struct Wave {
 
   std::array<u32, scalar_registers> scalars{};
   std::vector<Row> vectors;
+  std::array<Progression, registers_in_set> progressions;
+  RegisterSet progressing = 0;  ///< Those for which `progressions` holds.
+  RegisterSet unwritten = 0;    ///< Those of them for which `vectors` does not.
   bool scc = false;
   State state = State::running;
   u32 mode = mode::usual;
@@ -53,6 +57,28 @@ struct Wave {
   /// that stores no such value is moving data, not computing.
   std::array<bool, scalar_registers> computed_scalars{};
   std::vector<u64> computed_lanes;
+
+  void execute(const Instruction& instruction) {
+    if (instruction.shortcut != nullptr && (instruction.vector_sources & ~progressing) == 0 &&
+        exec() == all_lanes && (mode & mode::indexes_registers) == 0 &&
+        instruction.shortcut(*this, instruction)) {
+      return;
+    }
+    write_out(instruction.rows_used);
+    instruction.execute(*this, instruction);
+  }
+
+  void set_progression(u16 index, Progression progression, u64 computed = all_lanes) {
+    progressions[index] = progression;
+    progressing |= RegisterSet{1} << index;
+    unwritten |= RegisterSet{1} << index;
+    computed_lanes[index] = computed;
+  }
+  /// Must come before these registers' rows are used.
+  void write_out(RegisterSet registers) {
+    if ((registers & unwritten) != 0) write_out_now(registers & unwritten);
+  }
+  void write_out_now(RegisterSet registers);
 
   /// How long it would have run so far with the GPU to itself.
   [[nodiscard]] FractionalTime age() const { return waited + static_cast<double>(cycles) * cycle; }
@@ -98,6 +124,7 @@ struct Wave {
 
   /// Takes note of a write to some lanes of vector registers.
   void mark(const Operand& operand, u64 written, u64 computed = all_lanes) {
+    progressing &= ~operand.registers();
     for (u32 index = operand.index; index < u32{operand.index} + operand.count; ++index) {
       computed_lanes[index] = (computed_lanes[index] & ~written) | (computed & written);
     }
@@ -107,6 +134,7 @@ struct Wave {
     vectors.resize(vector_count);
     computed_lanes.assign(vector_count, all_lanes);
     computed_scalars.fill(true);
+    progressing = unwritten = 0;
   }
 };
 

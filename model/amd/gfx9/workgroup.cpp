@@ -15,7 +15,7 @@ void run_wave(Program& program, Wave& wave, Effort& effort) {
   Instruction* instruction = wave.resume_at;
   do {
     wave.pc = instruction->next_address;
-    instruction->execute(wave, *instruction);
+    wave.execute(*instruction);
     wave.cycles += instruction->cycles;
     if (wave.state == State::ended) break;
     instruction = &program.following(*instruction, wave.pc);

@@ -1,0 +1,31 @@
+#include "model/amd/gfx9/wave.h"
+
+#include "model/amd/gfx9/lane_loops.h"
+#include "model/amd/gfx9/opcodes.h"
+
+namespace copysim::model::gfx9 {
+namespace {
+
+void write_progressions(Wave& wave, u64 registers) {
+  for (; registers != 0; registers &= registers - 1) {
+    const int index = std::countr_zero(registers);
+    auto [value, step] = wave.progressions[index];
+    u32* const row = wave.vectors[index].data();
+    for (std::size_t lane = 0; lane < wave_size; ++lane, value += step) row[lane] = value;
+  }
+}
+
+COPYSIM_AVX2 void write_progressions_avx2(Wave& wave, u64 registers) {
+  write_progressions(wave, registers);
+}
+
+}  // namespace
+
+void Wave::write_out_now(u64 registers) {
+  static const auto write =
+      host_simd() == Simd::avx2 ? write_progressions_avx2 : write_progressions;
+  write(*this, registers);
+  unwritten &= ~registers;
+}
+
+}  // namespace copysim::model::gfx9
