@@ -23,7 +23,7 @@ endfunction()
 # Builds a program with the real hipcc. RUNTIME is a HIP installation to link in place of the
 # system's. One object file serves every runtime.
 function(copysim_hip_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;OUTPUT;RUNTIME" "GPUS;OPTIONS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;OUTPUT;RUNTIME" "GPUS;OPTIONS;DEPENDS;LIBRARIES")
   find_program(HIPCC hipcc REQUIRED)
   list(TRANSFORM arg_GPUS PREPEND --offload-arch=)
   get_filename_component(stem ${arg_SOURCE} NAME_WE)
@@ -41,7 +41,8 @@ function(copysim_hip_program name)
   endif()
   add_custom_command(
     OUTPUT ${arg_OUTPUT}
-    COMMAND ${CMAKE_CXX_COMPILER} ${object} ${runtime} -lamdhip64 -pthread -o ${arg_OUTPUT}
+    COMMAND ${CMAKE_CXX_COMPILER} ${object} ${runtime} ${arg_LIBRARIES} -lamdhip64 -pthread
+            -o ${arg_OUTPUT}
     DEPENDS ${stem}_object ${object}
     VERBATIM)
   add_custom_target(${name} ALL DEPENDS ${arg_OUTPUT})

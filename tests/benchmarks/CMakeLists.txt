@@ -10,3 +10,6 @@ target_link_libraries(run_benchmark
 add_dependencies(run_benchmark copysim workloads)
 set_target_properties(run_benchmark workloads
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
+
+copysim_hip_program(kernel_benchmark SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/kernel_benchmark.hip
+  OUTPUT ${COPYSIM_TEST_PROGRAMS}/kernel_benchmark GPUS gfx906 LIBRARIES -lbenchmark)

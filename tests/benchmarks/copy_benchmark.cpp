@@ -2,25 +2,12 @@
 // run.
 
 #include <benchmark/benchmark.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "tests/hsa/hsa_machine.h"
+#include "wall_time.h"
 
 namespace copysim::testing {
 namespace {
-
-/// libc's clocks are simulated here, so this asks the kernel.
-double wall_seconds_for(const auto& action) {
-  const auto now = [] {
-    timespec time{};
-    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-  };
-  const double start = now();
-  action();
-  return now() - start;
-}
 
 /// ROCr's rules send an upload to SDMA, and a large copy within one GPU to a blit kernel.
 void against_memcpy(benchmark::State& state, const Node& (*source)()) {

@@ -1,8 +1,13 @@
 # Each program is built for the system's HIP, and as NAME-hip6 for HIP 6.3.3 if that is here.
 function(hip_test_program name source)
-  set(common SOURCE ${source} GPUS ${COPYSIM_GPU_TARGETS}
-             OPTIONS -I${CMAKE_CURRENT_SOURCE_DIR} -Wno-unused-result
-             DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/test_common.h)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "GPUS;OPTIONS;LIBRARIES")
+  if(NOT arg_GPUS)
+    set(arg_GPUS ${COPYSIM_GPU_TARGETS})
+  endif()
+  set(headers differential.h kernel_checks.h random_operations.h test_common.h)
+  list(TRANSFORM headers PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  set(common SOURCE ${source} GPUS ${arg_GPUS} DEPENDS ${headers} LIBRARIES ${arg_LIBRARIES}
+             OPTIONS -I${CMAKE_CURRENT_SOURCE_DIR} -Wno-unused-result ${arg_OPTIONS})
   copysim_hip_program(${name}_hip5 OUTPUT ${COPYSIM_TEST_PROGRAMS}/${name}-hip5 ${common})
   if(EXISTS ${COPYSIM_HIP6_PREFIX}/lib/libamdhip64.so.6)
     copysim_hip_program(${name}_hip6 OUTPUT ${COPYSIM_TEST_PROGRAMS}/${name}-hip6
@@ -10,9 +15,29 @@ function(hip_test_program name source)
   endif()
 endfunction()
 
-foreach(name copies kernels streams)
+foreach(name classics copies kernels language streams)
   hip_test_program(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.hip)
 endforeach()
+
+# These are slow to compile. scripts/soak.d/kernels builds them for every target and level.
+hip_test_program(maths ${CMAKE_CURRENT_SOURCE_DIR}/maths.hip GPUS gfx906)
+hip_test_program(libraries ${CMAKE_CURRENT_SOURCE_DIR}/libraries.hip GPUS gfx906 LIBRARIES -lrocrand)
+
+add_executable(random_kernels random_kernels.cpp)
+target_link_libraries(random_kernels PRIVATE fmt::fmt)
+set_target_properties(random_kernels PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
+
+function(random_program seed gpu level)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/random_${gpu}.hip)
+  add_custom_command(OUTPUT ${source} COMMAND random_kernels ${seed} 6 ${source}
+                     DEPENDS random_kernels VERBATIM)
+  hip_test_program(random_${gpu} ${source} GPUS ${gpu} OPTIONS ${level} -ffp-contract=off -w)
+endfunction()
+
+random_program(1 gfx900 -O1)
+random_program(2 gfx906 -O2)
+random_program(3 gfx908 -O0)
+random_program(4 gfx90a -O3)
 
 set(upstream_test ${COPYSIM_SHARED_DIR}/upstream/d2dMemCpyWithPinnedHostMemory.cpp)
 if(EXISTS ${upstream_test})

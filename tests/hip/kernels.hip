@@ -1,24 +1,13 @@
-// Runs the same functions on the GPU and on the host, and compares the results bit for bit.
+// Plain arithmetic must come out the same on the GPU and on the host.
 
-#include <cstdint>
-#include <random>
-#include <vector>
-
-#include "test_common.h"
+#include "differential.h"
 
 namespace {
 
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-using i32 = std::int32_t;
-using i64 = std::int64_t;
-
-constexpr u32 count = 1000;
-
-#define FUNCTION(name, body)                                        \
-  struct name {                                                     \
-    static constexpr const char* title = #name;                     \
-    __host__ __device__ u64 operator()(u64 a, u64 b) const { body } \
+#define FUNCTION(name, body)                                                    \
+  struct name {                                                                 \
+    static constexpr const char* title = #name;                                 \
+    __host__ __device__ u64 operator()(u64 a, u64 b, Workspace&) const { body } \
   }
 
 // clang-format off
@@ -35,37 +24,9 @@ FUNCTION(Floats, const float x = float(i32(a) >> 20); const float y = float(u32(
 FUNCTION(Doubles, const double x = i32(a) >> 18; const double y = u32(b) >> 20; return u32(i32(x * y * 0.25 - x + 100.0)););
 // clang-format on
 
-template <class Function>
-__global__ void in_every_lane(const u64* inputs, u64* results) {
-  const u32 index = blockIdx.x * blockDim.x + threadIdx.x;
-  if (index < count) results[index] = Function{}(inputs[index], inputs[index + 1]);
-}
-
-/// The inputs are the same in all lanes, so the compiler uses scalar instructions.
-template <class Function>
-__global__ void in_every_group(const u64* __restrict__ inputs, u64* __restrict__ results) {
-  results[blockIdx.x] = Function{}(inputs[blockIdx.x], inputs[blockIdx.x + 1]);
-}
-
-template <class Function>
-void compare(const u64* inputs, u64* results) {
-  const auto verify = [&](const char* form) {
-    HIPCHECK(hipDeviceSynchronize());
-    for (u32 index = 0; index < count; ++index) {
-      if (results[index] == Function{}(inputs[index], inputs[index + 1])) continue;
-      failed("%s, %s, differs at %u", Function::title, form, index);
-    }
-    std::fill_n(results, count, 0);
-  };
-  hipLaunchKernelGGL(in_every_lane<Function>, dim3(11), dim3(96), 0, nullptr, inputs, results);
-  verify("vector");
-  hipLaunchKernelGGL(in_every_group<Function>, dim3(count), dim3(1), 0, nullptr, inputs, results);
-  verify("scalar");
-}
-
 template <class... Functions>
-void compare_all(const u64* inputs, u64* results) {
-  (compare<Functions>(inputs, results), ...);
+void compare_all() {
+  (compare_with_host<Functions>(Functions::title), ...);
 }
 
 }  // namespace
@@ -77,15 +38,8 @@ __device__ u32* counter_address = &counter;
 __global__ void add_through_pointer(u32 amount) { *counter_address += amount; }
 
 int main() {
-  u64* inputs = nullptr;
-  u64* results = nullptr;
-  HIPCHECK(hipHostMalloc(&inputs, (count + 1) * sizeof(u64)));
-  HIPCHECK(hipHostMalloc(&results, count * sizeof(u64)));
-  std::generate_n(inputs, count + 1, std::mt19937_64{1});
-  const std::vector<u64> edges{0, 0, ~u64{0}, ~u64{0}, 1, 0x80000000, 0x7fffffff, 0xffffffff, 1};
-  std::copy(edges.begin(), edges.end(), inputs);
   compare_all<Sums, Products, Bits, Shifts, Choices, Division, Quotients, Bytes, Loops, Floats,
-              Doubles>(inputs, results);
+              Doubles>();
 
   u32 total = 0;
   hipLaunchKernelGGL(add_through_pointer, dim3(1), dim3(1), 0, nullptr, 37);

@@ -18,9 +18,9 @@ Wave after(const std::string& program) {
   std::iota(wave.vectors[0].begin(), wave.vectors[0].end(), 0);
   std::istringstream lines(program);
   for (std::string line; std::getline(lines >> std::ws, line, ';');) {
-    const Instruction instruction = parse_instruction(line).value();
-    instruction.execute(wave, instruction);
+    wave.execute(parse_instruction(line).value());
   }
+  wave.write_out(~RegisterSet{0});
   return wave;
 }
 
@@ -71,6 +71,85 @@ TEST(Gfx9, VectorResultsInTheLastLane) {
             0xffbf8000}}) {
     EXPECT_EQ(after(program).vectors[1].back(), result) << program;
   }
+}
+
+/// v1 starts as 0xaaaa5555.
+void expect_in_last_lane(std::initializer_list<std::pair<const char*, u32>> cases) {
+  for (const auto& [program, result] : cases) {
+    EXPECT_EQ(after(std::string{"v_mov_b32 v1, 0xaaaa5555;"} + program).vectors[1].back(), result)
+        << program;
+  }
+}
+
+TEST(Gfx9, SixteenBitResultsClearOrKeepTheOtherHalf) {
+  expect_in_last_lane({{"v_add_f16_e32 v1, 1.0, 2.0;", 0x4200},
+                       {"v_fma_legacy_f16 v1, 2.0, 2.0, 1.0;", 0x4500},
+                       {"v_fma_f16 v1, 2.0, 2.0, 1.0;", 0xaaaa4500},
+                       {"v_mad_u16 v1, v1, 1, v0 op_sel:[1,0,0,1];", 0xaae95555},
+                       {"v_fma_mixhi_f16 v1, 2.0, 0.5, 1.0 op_sel_hi:[1,0,0];", 0x40005555},
+                       {"v_pack_b32_f16 v1, -v1, 1.0 op_sel:[1,0,0];", 0x3c002aaa},
+                       {"v_pk_add_u16 v1, v1, v0 op_sel:[1,0] op_sel_hi:[0,0];", 0x5594aae9},
+                       {"v_pk_mul_f16 v1, v1, 2.0 op_sel_hi:[1,0] neg_hi:[0,1];", 0x2eaa5955}});
+}
+
+TEST(Gfx9, HalvesRoundOnceToEven) {
+  expect_in_last_lane({{"v_cvt_f16_f32 v1, 0x477fefff;", 0x7bff},
+                       {"v_cvt_f16_f32 v1, 0x477ff000;", 0x7c00},
+                       {"v_cvt_f16_f32 v1, 0x33000000;", 0},
+                       {"v_cvt_f16_f32 v1, 0x33c00000;", 2},
+                       {"v_cvt_f32_f16 v1, 0x8001;", 0xb3800000},
+                       {"v_cvt_pkrtz_f16_f32 v1, 0x3fffffff, 0x7f000000;", 0x7bff3fff}});
+}
+
+TEST(Gfx9, ClampsAndScales) {
+  expect_in_last_lane({{"v_add_u32_e64 v1, v1, v1 clamp;", 0xffffffff},
+                       {"v_add_i32 v1, v1, v1 clamp;", 0x80000000},
+                       {"v_pk_add_i16 v1, v1, v1 clamp;", 0x80007fff},
+                       {"v_mul_f32_e64 v1, 2.0, 4.0 div:2;", 0x40800000},
+                       {"v_add_f32_e64 v1, 0.5, 4.0 clamp;", 0x3f800000},
+                       {"v_add_f32_e64 v1, 0x7fc00000, 0 clamp;", 0}});
+}
+
+TEST(Gfx9, FieldsAndDotProducts) {
+  expect_in_last_lane({{"v_bfe_i32 v1, v1, 16, 4;", 0xfffffffa},
+                       {"v_ffbh_i32 v1, -2;", 31},
+                       {"v_mbcnt_lo_u32_b32 v1, -1, 0; v_mbcnt_hi_u32_b32 v1, -1, v1;", 63},
+                       {"v_sad_u8 v1, 0x1020304, 0x4030201, 1;", 9},
+                       {"v_lerp_u8 v1, 0xff0003, 0xfe0000, 1;", 0xfe0002},
+                       {"v_dot4_i32_i8 v1, 0xff020304, 0x1010102, 10;", 22},
+                       {"v_dot2_f32_f16 v1, 0x40003c00, 0x44004000, 1.0;", 0x41300000}});
+}
+
+TEST(Gfx9, TheModeRoundsAndFlushes) {
+  const auto result = [](u32 float_mode, const char* line) {
+    Wave wave = after("");
+    wave.mode = float_mode;
+    wave.execute(parse_instruction(line).value());
+    wave.write_out(~RegisterSet{0});
+    return wave.vectors[1][0];
+  };
+  EXPECT_EQ(result(0xF0, "v_add_f32 v1, 1, 1.0"), 0x3f800000);
+  EXPECT_EQ(result(0xF1, "v_add_f32 v1, 1, 1.0"), 0x3f800001);
+  EXPECT_EQ(result(0xFC, "v_cvt_f16_f32 v1, 0x7f000000"), 0x7bff);
+  EXPECT_EQ(result(0xF0, "v_mul_f32 v1, 0x800000, 0.5"), 0x400000);
+  EXPECT_EQ(result(0xC0, "v_mul_f32 v1, 0x800000, 0.5"), 0);
+  EXPECT_EQ(result(0xF0, "v_mad_f32 v1, 0x800000, 0.5, 0"), 0);
+}
+
+TEST(Gfx9, DppSkipsOrZeroesLanesThatHaveNoSource) {
+  const Wave wave = after(
+      "v_mov_b32 v1, 99; v_mov_b32 v2, 99; v_mov_b32 v3, 99;"
+      "v_mov_b32_dpp v1, v0 row_shr:1 row_mask:0xf bank_mask:0x7;"
+      "v_add_u32_dpp v2, v0, v0 wave_shl:1 row_mask:0xf bank_mask:0xf bound_ctrl:1;"
+      "v_mov_b32_dpp v3, v0 row_bcast:31 row_mask:0x9 bank_mask:0xf;");
+  EXPECT_EQ(wave.vectors[1][16], 99);
+  EXPECT_EQ(wave.vectors[1][17], 16);
+  EXPECT_EQ(wave.vectors[1][28], 99);
+  EXPECT_EQ(wave.vectors[2][15], 31);
+  EXPECT_EQ(wave.vectors[2][63], 63);
+  EXPECT_EQ(wave.vectors[3][0], 99);
+  EXPECT_EQ(wave.vectors[3][32], 99);
+  EXPECT_EQ(wave.vectors[3][48], 31);
 }
 
 TEST(Gfx9, CarriesAreMasksOfLanes) {

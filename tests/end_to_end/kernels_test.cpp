@@ -1,0 +1,86 @@
+#include "tests/end_to_end/scenario.h"
+
+namespace copysim::testing {
+namespace {
+
+using traces::FindingKind;
+
+const Words gfx9_targets{"gfx900", "gfx906", "gfx908", "gfx90a"};
+
+/// The parameter is the HIP release.
+struct Kernels : ::testing::TestWithParam<std::string> {
+  void SetUp() override {
+    COPYSIM_NEEDS(program("classics"), "HIP 6.3.3: set COPYSIM_HIP6_PREFIX");
+  }
+  static std::string program(const std::string& name) {
+    return test_program(name + "-" + GetParam());
+  }
+  static Words on(const std::string& target) { return {"--set", "gpu.target=" + target}; }
+
+  static void expect_language(const SimulatedRun& run) {
+    expect_pass(run);
+    for (const char* line : {"Hi from item 1 of group 0: 0.125 10000000000\n",
+                             "Hi from item 65 of group 1: 8.125 10000000000\n"}) {
+      EXPECT_THAT(run.out, HasSubstr(line));
+    }
+  }
+};
+
+TEST_P(Kernels, TheClassicsAreRightOnEveryTarget) {
+  for (const std::string& target : gfx9_targets) {
+    const SimulatedRun run({program("classics")}, on(target));
+    expect_pass(run);
+    EXPECT_EQ(run.summary().kernels.count, 7) << "none of them is taken for a copy";
+  }
+}
+
+TEST_P(Kernels, TheLanguageWorksOnEveryTarget) {
+  for (const std::string& target : gfx9_targets) {
+    expect_language(SimulatedRun({program("language")}, on(target)));
+  }
+}
+
+TEST_P(Kernels, TheLanguageWorksUnderRealRocr) {
+  expect_language(SimulatedRun({program("language")}, {"--runtime", "rocr"}));
+}
+
+TEST_P(Kernels, TheMathsLibraryIsWithinItsLimits) { expect_pass(SimulatedRun({program("maths")})); }
+
+TEST_P(Kernels, RandomOnesAgreeWithTheHost) {
+  for (const std::string& target : gfx9_targets) {
+    expect_pass(SimulatedRun({program("random_" + target)}, on(target)));
+  }
+}
+
+TEST_P(Kernels, RocprimAndRocrandAreRight) { expect_pass(SimulatedRun({program("libraries")})); }
+
+TEST_P(Kernels, RunsAreEqualWithoutAvx2) {
+  const SimulatedRun best({program("classics")}, {}, {"COPYSIM_BASELINE_CPU=0"});
+  const SimulatedRun baseline({program("classics")}, {}, {"COPYSIM_BASELINE_CPU=1"});
+  expect_pass(baseline);
+  EXPECT_TRUE(read_file(best.result("trace.jsonl")) == read_file(baseline.result("trace.jsonl")));
+}
+
+TEST_P(Kernels, WhatGoesWrongIsNamed) {
+  const std::string language = program("language");
+  expect_finding(SimulatedRun({language, "endless"}, {"--set", "gpu.kernel_limit_megacycles=3"}),
+                 FindingKind::hang, {"never_end", "3 million", "gpu.kernel_limit_megacycles"});
+  expect_finding(SimulatedRun({language, "lds"}), FindingKind::fault, {"overrun_lds", "of LDS"});
+  expect_finding(SimulatedRun({language, "matrix"}, on("gfx908")), FindingKind::unsupported,
+                 {"use_matrix_core", "v_mfma_f32_4x4x1f32"});
+
+  const SimulatedRun assertion({language, "assert"});
+  expect_finding(assertion, FindingKind::fault, {"fail_assertion", "trapped"});
+  EXPECT_THAT(assertion.err, HasSubstr("*cell == 7"));
+}
+
+/// Once a kernel has printed, HIP 6.3.3 spins on plain memory, which no run can repeat.
+TEST(KernelsOnHip5, PrintingAndPollingRepeat) {
+  expect_repeats_under_load({test_program("language-hip5")}, {}, 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Kernels, ::testing::Values("hip5", "hip6"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace copysim::testing
