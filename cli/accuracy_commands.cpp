@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
+#include <iterator>
 #include "cli/accuracy/comparison.h"
 #include "cli/accuracy/data_files.h"
 #include "cli/accuracy/fit.h"

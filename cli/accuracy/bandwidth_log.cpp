@@ -6,6 +6,7 @@
 #include <span>
 #include <sstream>
 
+#include <utility>
 #include "cli/accuracy/observations.h"
 
 namespace copysim::accuracy {

@@ -1,7 +1,9 @@
 #include "cli/accuracy/candidates.h"
+#include <span>
 
 namespace copysim::accuracy {
 namespace {
+namespace evidence {
 
 using enum Operation;
 
@@ -39,9 +41,11 @@ bool of_memcpy(const Experiment& row) {
   return is_between(row.operation, cpu_copy_to_pinned, cpu_stream_to_pinned) || of_staging(row);
 }
 
+}  // namespace evidence
 }  // namespace
 
 std::span<const Candidate> candidates() {
+  using namespace evidence;
   static const std::vector<Candidate> all{
       {"host.clock_read_ns", 25, of<clock_read, cpu_copy_to_pinned>},
       {"host.call_ns", 25, of<call>},

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include <tuple>
 #include "cli/accuracy/machines.h"
 #include "cli/accuracy/observations.h"
 

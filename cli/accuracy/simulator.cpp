@@ -10,6 +10,8 @@
 #include <cstring>
 #include <fstream>
 
+#include <cstdlib>
+#include <iterator>
 #include "cli/accuracy/text_input.h"
 #include "model/machine/machine_file.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <tuple>
 #include "cli/accuracy/observations.h"
 #include "traces/trace_reader.h"
 
