@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+
 #include "cli/accuracy/comparison.h"
 #include "cli/accuracy/data_files.h"
 #include "cli/accuracy/fit.h"

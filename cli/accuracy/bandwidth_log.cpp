@@ -5,8 +5,8 @@
 #include <set>
 #include <span>
 #include <sstream>
-
 #include <utility>
+
 #include "cli/accuracy/observations.h"
 
 namespace copysim::accuracy {

@@ -1,4 +1,5 @@
 #include "cli/accuracy/candidates.h"
+
 #include <span>
 
 namespace copysim::accuracy {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <deque>
-
 #include <functional>
 #include <utility>
+
 #include "cli/accuracy/candidates.h"
 #include "cli/accuracy/comparison.h"
 #include "cli/accuracy/estimate.h"

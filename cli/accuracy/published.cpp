@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 #include <span>
-
 #include <tuple>
+
 #include "cli/accuracy/machines.h"
 #include "cli/accuracy/observations.h"
 

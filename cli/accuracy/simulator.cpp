@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
-
-#include <cstdlib>
 #include <iterator>
+
 #include "cli/accuracy/text_input.h"
 #include "model/machine/machine_file.h"
 

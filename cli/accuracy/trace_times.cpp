@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-
 #include <tuple>
+
 #include "cli/accuracy/observations.h"
 #include "traces/trace_reader.h"
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+
 #include "cli/accuracy/values.h"
 #include "model/machine/machine_file.h"
 #include "tests/support/command.h"
