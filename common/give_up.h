@@ -8,12 +8,17 @@
 
 namespace copysim {
 
-/// Ends the program that copysim is inside, over something that is wrong with the run itself.
-[[noreturn]] inline void give_up(const char* reason) {
-  dprintf(STDERR_FILENO, "copysim: %s\n", reason);
+/// Ends the program that copysim is inside.
+[[noreturn]] inline void leave_process(int status) {
   // Another thread may be parked with the stream locked.
   fflush_unlocked(stdout);
-  _exit(run_environment::bad_input_status);
+  _exit(status);
+}
+
+/// The same, over something that is wrong with the run itself.
+[[noreturn]] inline void give_up(const char* reason) {
+  dprintf(STDERR_FILENO, "copysim: %s\n", reason);
+  leave_process(run_environment::bad_input_status);
 }
 
 }  // namespace copysim

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "common/give_up.h"
 #include "common/run_environment.h"
 #include "model/machine/machine_file.h"
 #include "preload/hooks/early_start.h"
@@ -14,17 +15,6 @@ namespace {
 
 std::atomic<Session*> the_session = nullptr;
 std::atomic<Session*> open_session = nullptr;
-
-[[noreturn]] void leave_process(int status) {
-  // Another thread may be parked with the stream locked.
-  fflush_unlocked(stdout);
-  _exit(status);
-}
-
-[[noreturn]] void give_up(const std::exception& error) {
-  dprintf(STDERR_FILENO, "copysim: %s\n", error.what());
-  leave_process(run_environment::bad_input_status);
-}
 
 HostTime host_time() {
   return std::getenv(run_environment::measured_host_time) != nullptr ? HostTime::measured
@@ -52,7 +42,7 @@ Session* Session::instance() {
       the_session = session;
       attached_simulator = &session->m_hooks;
     } catch (const std::exception& error) {
-      give_up(error);
+      give_up(error.what());
     }
   });
   --simulator_depth;
@@ -114,7 +104,7 @@ void Session::begin_trace() {
   try {
     m_log.emplace(m_work_directory, run_environment::process_trace_suffix);
   } catch (const std::exception& error) {
-    give_up(error);
+    give_up(error.what());
   }
   m_scheduler.keep_real_pace(false);
   m_recorder.write(traces::Process{program_invocation_short_name});
@@ -132,7 +122,7 @@ void Session::write_line(std::string_view line) {
   try {
     m_log->append(line);
   } catch (const std::exception& error) {
-    give_up(error);
+    give_up(error.what());
   }
 }
 

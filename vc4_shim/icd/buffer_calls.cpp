@@ -1,6 +1,7 @@
 // Buffers and sub-buffers.
 
 #include <bit>
+#include <ranges>
 
 #include "vc4_shim/icd/entry.h"
 
@@ -102,9 +103,9 @@ void set_destructor_callback(Runtime& runtime, cl_mem handle, void (*notify)(cl_
 
 Buffer::~Buffer() {
   Runtime& runtime = *Runtime::open();
-  for (auto callback = on_destruction.rbegin(); callback != on_destruction.rend(); ++callback) {
+  for (const auto& callback : std::views::reverse(on_destruction)) {
     const preload::InProgram in_program(runtime.session);
-    (*callback)();
+    callback();
   }
   model::AddressSpace& memory = runtime.platform.memory;
   if (!parent) memory.release(*memory.find(address_of(bytes.data())));
