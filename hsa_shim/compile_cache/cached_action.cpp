@@ -96,12 +96,16 @@ std::vector<Data> load(const Path& path) {
 }
 
 /// Not `fork`: the program's fork handlers and its SIGCHLD handler must not notice.
-void compile_in_child(const Comgr& comgr, const Action& action, const Path& path) noexcept {
+void compile_in_child(const Comgr& comgr, const Action& action, const Path& path) {
   const long child = syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr);
   if (child == 0) {
     std::signal(SIGALRM, SIG_DFL);
     alarm(longest_compilation_seconds);
-    if (action.run() == AMD_COMGR_STATUS_SUCCESS) store(path, comgr.contents(action.result));
+    try {
+      if (action.run() == AMD_COMGR_STATUS_SUCCESS) store(path, comgr.contents(action.result));
+    } catch (const std::exception&) {
+      _exit(1);
+    }
     _exit(0);
   }
   while (child > 0 && wait4(static_cast<pid_t>(child), nullptr, __WCLONE, nullptr) < 0 &&

@@ -52,6 +52,7 @@ std::vector<fs::path> search_path() {
   dlinfo(client, RTLD_DI_SERINFO, storage.data());
 
   std::vector<fs::path> folders;
+  folders.reserve(sizes.dls_cnt);
   const Dl_serpath* entries = &storage.front().dls_serpath[0];
   for (unsigned index = 0; index < sizes.dls_cnt; ++index)
     folders.emplace_back(entries[index].dls_name);
@@ -93,7 +94,7 @@ Table load_real_runtime() {
 
   std::array<void*, entry_count> entries{};
   std::ranges::transform(entry_names, entries.begin(), [&](std::string_view name) {
-    void* entry = dlsym(library, name.data());
+    void* entry = dlsym(library, std::string{name}.c_str());
     return entry != nullptr ? entry : reinterpret_cast<void*>(not_in_this_release);
   });
   return std::bit_cast<Table>(entries);

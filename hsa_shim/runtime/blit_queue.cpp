@@ -17,7 +17,7 @@ namespace aql = model::aql;
 using model::gfx9::wave_size;
 
 constexpr std::uint32_t slots = Queue::smallest;
-constexpr std::uint64_t word = 4;
+constexpr std::uint64_t word_size = 4;
 constexpr std::uint64_t quad = 16;
 /// Where the wide loop of an aligned copy starts, so that a wave writes whole bursts.
 constexpr Bytes burst = 256_B;
@@ -53,7 +53,7 @@ void BlitQueue::copy(const LinearCopy& copy, const Ordering& ordering) {
   const std::uint32_t items = items_for(model::gfx9::simds_per_compute_unit);
   const auto [to, from, bytes] = copy;
   const std::uint64_t size = bytes.count();
-  if (to % word != from % word) {
+  if (to % word_size != from % word_size) {
     const std::uint64_t body = align_down(size, Bytes{4} * items);
     dispatch("copy_misaligned.kd", items, {to, from, body, size - body, items}, ordering);
     return;
@@ -61,15 +61,15 @@ void BlitQueue::copy(const LinearCopy& copy, const Ordering& ordering) {
   const std::uint64_t head = std::min(size, align_up(to, burst) - to);
   const std::uint64_t wide = align_down(size - head, Bytes{quad} * items);
   const std::uint64_t rest = size - head - wide;
-  dispatch("copy_aligned.kd", items, {to, from, head, wide / quad, rest / word, rest % word, items},
-           ordering);
+  dispatch("copy_aligned.kd", items,
+           {to, from, head, wide / quad, rest / word_size, rest % word_size, items}, ordering);
 }
 
 void BlitQueue::fill(Address destination, std::uint32_t value, std::uint64_t count,
                      const Ordering& ordering) {
   const std::uint32_t items = items_for(1);
-  const std::uint64_t wide = align_down(count * word, Bytes{quad} * items);
-  dispatch("fill.kd", items, {destination, value, wide / quad, count - wide / word, items},
+  const std::uint64_t wide = align_down(count * word_size, Bytes{quad} * items);
+  dispatch("fill.kd", items, {destination, value, wide / quad, count - wide / word_size, items},
            ordering);
 }
 

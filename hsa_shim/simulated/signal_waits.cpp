@@ -102,6 +102,7 @@ std::uint32_t wait_for_any(preload::Session& session, std::span<const hsa_signal
                            const hsa_signal_value_t* references, std::uint64_t timeout,
                            hsa_wait_state_t state, hsa_signal_value_t* value) {
   std::vector<SignalTest> tests;
+  tests.reserve(signals.size());
   for (std::size_t index = 0; index < signals.size(); ++index) {
     tests.push_back(
         {pointer_to<amd_signal_t>(signals[index].handle), conditions[index], references[index]});

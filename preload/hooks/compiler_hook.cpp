@@ -38,13 +38,11 @@ amd_comgr_status_t do_action(amd_comgr_action_kind_t kind, amd_comgr_action_info
 
 void* look_up_action(void* library, const char* name) {
   void* found = real_dlsym()(library, name);
+  if (found == nullptr) return nullptr;
   // One process can have only one compiler cached.
   void* first = nullptr;
-  if (found == nullptr ||
-      !(comgr_library.compare_exchange_strong(first, library) || first == library)) {
-    return found;
-  }
-  return reinterpret_cast<void*>(do_action);
+  const bool is_cached = comgr_library.compare_exchange_strong(first, library) || first == library;
+  return is_cached ? reinterpret_cast<void*>(do_action) : found;
 }
 
 }  // namespace

@@ -62,8 +62,9 @@ void destroy_code_object(Runtime& runtime, hsa_code_object_t object) {
   runtime.code_objects.remove(object);
 }
 
-void create(Runtime& runtime, hsa_profile_t profile, hsa_default_float_rounding_mode_t rounding,
-            const char* /*options*/, hsa_executable_t* result) {
+void create_executable(Runtime& runtime, hsa_profile_t profile,
+                       hsa_default_float_rounding_mode_t rounding, const char* /*options*/,
+                       hsa_executable_t* result) {
   require(result != nullptr && profile <= HSA_PROFILE_FULL &&
           rounding <= HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR);
   auto executable = std::make_shared<Executable>(runtime.platform);
@@ -75,18 +76,19 @@ void create(Runtime& runtime, hsa_profile_t profile, hsa_default_float_rounding_
 void create_in_state(Runtime& runtime, hsa_profile_t profile, hsa_executable_state_t state,
                      const char* options, hsa_executable_t* result) {
   require(state <= HSA_EXECUTABLE_STATE_FROZEN);
-  create(runtime, profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, options, result);
+  create_executable(runtime, profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, options, result);
   runtime.executables[*result]->frozen = state == HSA_EXECUTABLE_STATE_FROZEN;
 }
 
-void destroy(Runtime& runtime, hsa_executable_t executable) {
+void destroy_executable(Runtime& runtime, hsa_executable_t executable) {
   for (const Symbol& symbol : runtime.executables[executable]->symbols()) {
     if (symbol.handle.handle != 0) runtime.symbols.remove(symbol.handle);
   }
   runtime.executables.remove(executable);
 }
 
-Address load(Runtime& runtime, Executable& executable, hsa_agent_t agent, const CodeBytes& file) {
+Address load_object(Runtime& runtime, Executable& executable, hsa_agent_t agent,
+                    const CodeBytes& file) {
   const NodeId gpu = runtime.system.gpu(agent).node;
   const CodeObject object = CodeObject::read(file);
   if (object.version < oldest_code_object) {
@@ -99,14 +101,14 @@ void load_from_reader(Runtime& runtime, hsa_executable_t handle, hsa_agent_t age
                       hsa_code_object_reader_t reader, const char* /*options*/,
                       hsa_loaded_code_object_t* loaded) {
   Executable& executable = *runtime.executables[handle];
-  const Address address = load(runtime, executable, agent, *runtime.readers[reader]);
+  const Address address = load_object(runtime, executable, agent, *runtime.readers[reader]);
   if (loaded != nullptr) *loaded = {address};
 }
 
 void load_code_object(Runtime& runtime, hsa_executable_t handle, hsa_agent_t agent,
                       hsa_code_object_t object, const char* /*options*/) {
   Executable& executable = *runtime.executables[handle];
-  load(runtime, executable, agent, *runtime.code_objects[object]);
+  load_object(runtime, executable, agent, *runtime.code_objects[object]);
 }
 
 void freeze(Runtime& runtime, hsa_executable_t executable, const char* /*options*/) {
@@ -164,9 +166,9 @@ void add_executable_calls(Table& table) {
   bind<deserialize>(table, &Table::hsa_code_object_deserialize);
   bind<serialize>(table, &Table::hsa_code_object_serialize);
   bind<destroy_code_object>(table, &Table::hsa_code_object_destroy);
-  bind<create>(table, &Table::hsa_executable_create_alt);
+  bind<create_executable>(table, &Table::hsa_executable_create_alt);
   bind<create_in_state>(table, &Table::hsa_executable_create);
-  bind<destroy>(table, &Table::hsa_executable_destroy);
+  bind<destroy_executable>(table, &Table::hsa_executable_destroy);
   bind<load_from_reader>(table, &Table::hsa_executable_load_agent_code_object);
   bind<load_code_object>(table, &Table::hsa_executable_load_code_object);
   bind<freeze>(table, &Table::hsa_executable_freeze);

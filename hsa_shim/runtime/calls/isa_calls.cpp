@@ -91,8 +91,8 @@ void indexed_isa_info(Runtime& runtime, hsa_isa_t isa, hsa_isa_info_t attribute,
   isa_info(runtime, isa, attribute, value);
 }
 
-void exception_policies(Runtime& /*runtime*/, hsa_isa_t isa, hsa_profile_t profile,
-                        uint16_t* mask) {
+void isa_exception_policies(Runtime& /*runtime*/, hsa_isa_t isa, hsa_profile_t profile,
+                            uint16_t* mask) {
   isa_of(isa);
   require(mask != nullptr && profile <= HSA_PROFILE_FULL);
   *mask = 0;
@@ -137,7 +137,7 @@ void add_isa_calls(Table& table) {
   bind<iterate_isas>(table, &Table::hsa_agent_iterate_isas);
   bind<isa_info>(table, &Table::hsa_isa_get_info_alt);
   bind<indexed_isa_info>(table, &Table::hsa_isa_get_info);
-  bind<exception_policies>(table, &Table::hsa_isa_get_exception_policies);
+  bind<isa_exception_policies>(table, &Table::hsa_isa_get_exception_policies);
   bind<round_method>(table, &Table::hsa_isa_get_round_method);
   bind<iterate_wavefronts>(table, &Table::hsa_isa_iterate_wavefronts);
   bind<wavefront_info>(table, &Table::hsa_wavefront_get_info);

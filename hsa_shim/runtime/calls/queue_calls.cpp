@@ -22,9 +22,9 @@ hsa_queue_t* keep(Runtime& runtime, std::unique_ptr<Queue> queue, hsa_queue_type
 }
 
 /// The callback is never needed: an error in a queue ends the program with a finding.
-void create(Runtime& runtime, hsa_agent_t handle, uint32_t size, hsa_queue_type32_t type,
-            void (* /*on_error*/)(hsa_status_t, hsa_queue_t*, void*), void* /*data*/,
-            uint32_t /*private_bytes*/, uint32_t /*group_bytes*/, hsa_queue_t** result) {
+void create_queue(Runtime& runtime, hsa_agent_t handle, uint32_t size, hsa_queue_type32_t type,
+                  void (* /*on_error*/)(hsa_status_t, hsa_queue_t*, void*), void* /*data*/,
+                  uint32_t /*private_bytes*/, uint32_t /*group_bytes*/, hsa_queue_t** result) {
   require(result != nullptr && std::has_single_bit(size) && type <= HSA_QUEUE_TYPE_COOPERATIVE);
   const Agent& agent = runtime.system.agent(handle);
   require(agent.is_gpu, HSA_STATUS_ERROR);
@@ -48,7 +48,7 @@ void create_soft(Runtime& runtime, hsa_region_t region, uint32_t size, hsa_queue
   (*result)->features = features;
 }
 
-void destroy(Runtime& runtime, hsa_queue_t* handle) {
+void destroy_queue(Runtime& runtime, hsa_queue_t* handle) {
   require(handle != nullptr);
   if (const SharedSignal& doorbell = queue_of(runtime, handle).doorbell()) {
     runtime.signals.destroy(doorbell->handle());
@@ -62,13 +62,13 @@ void inactivate(Runtime& runtime, hsa_queue_t* handle) {
 }
 
 template <auto Index>
-uint64_t load(Runtime& runtime, const hsa_queue_t* handle) {
+uint64_t load_index(Runtime& runtime, const hsa_queue_t* handle) {
   runtime.scheduler.poll(Time::zero());
   return queue_of(runtime, handle).descriptor().*Index;
 }
 
 template <auto Index>
-void store(Runtime& runtime, const hsa_queue_t* handle, uint64_t value) {
+void store_index(Runtime& runtime, const hsa_queue_t* handle, uint64_t value) {
   queue_of(runtime, handle).descriptor().*Index = value;
 }
 
@@ -154,14 +154,14 @@ void convert_tick(Runtime& runtime, hsa_agent_t agent, uint64_t tick, uint64_t* 
 void add_queue_calls(Table& table) {
   constexpr auto read_index = &amd_queue_t::read_dispatch_id;
   constexpr auto write_index = &amd_queue_t::write_dispatch_id;
-  bind<create>(table, &Table::hsa_queue_create);
+  bind<create_queue>(table, &Table::hsa_queue_create);
   bind<create_soft>(table, &Table::hsa_soft_queue_create);
-  bind<destroy>(table, &Table::hsa_queue_destroy);
+  bind<destroy_queue>(table, &Table::hsa_queue_destroy);
   bind<inactivate>(table, &Table::hsa_queue_inactivate);
-  bind<load<read_index>>(table, COPYSIM_LOAD_ORDERS(hsa_queue_load_read_index));
-  bind<load<write_index>>(table, COPYSIM_LOAD_ORDERS(hsa_queue_load_write_index));
-  bind<store<read_index>>(table, COPYSIM_STORE_ORDERS(hsa_queue_store_read_index));
-  bind<store<write_index>>(table, COPYSIM_STORE_ORDERS(hsa_queue_store_write_index));
+  bind<load_index<read_index>>(table, COPYSIM_LOAD_ORDERS(hsa_queue_load_read_index));
+  bind<load_index<write_index>>(table, COPYSIM_LOAD_ORDERS(hsa_queue_load_write_index));
+  bind<store_index<read_index>>(table, COPYSIM_STORE_ORDERS(hsa_queue_store_read_index));
+  bind<store_index<write_index>>(table, COPYSIM_STORE_ORDERS(hsa_queue_store_write_index));
   bind<add_to_write_index>(table, COPYSIM_UPDATE_ORDERS(hsa_queue_add_write_index));
   bind<swap_write_index>(table, COPYSIM_UPDATE_ORDERS(hsa_queue_cas_write_index));
   bind<queue_info>(table, &Table::hsa_amd_queue_get_info);
