@@ -38,7 +38,9 @@ void check_cross_lane() {
   CHECK_ITEMS(__ballot(i % 64 < i / 64 + 2), (4 << i / 64) - 1);
   CHECK_ITEMS(__any(i == 70) + 2 * __all(i < 130), i < 64 ? 2 : i < 128 ? 3 : 0);
   CHECK_ITEMS(__lane_id(), i % 64);
+#ifdef __OPTIMIZE__  // LLVM 15 cannot compile this at -O0.
   CHECK_ITEMS(__syncthreads_count(i % 3 == 0), items / 3);
+#endif
   CHECK_ITEMS(__builtin_amdgcn_readlane(i, 7), i / 64 * 64 + 7);
   CHECK_ITEMS(__builtin_amdgcn_ds_permute(4 * (i + 1), i), i / 64 * 64 + (i + 63) % 64);
   CHECK_ITEMS(__builtin_amdgcn_ds_swizzle(i, 0x101F), i ^ 4);
