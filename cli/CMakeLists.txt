@@ -1,24 +1,36 @@
 find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
 
+copysim_component(copysim_supervisor STATIC supervisor.cpp)
+target_link_libraries(copysim_supervisor
+  PUBLIC copysim_common PRIVATE fmt::fmt Boost::headers Threads::Threads)
+
+add_subdirectory(check)
+add_subdirectory(sweep)
+add_subdirectory(report)
+
 add_executable(copysim
   bench_command.cpp
+  check_command.cpp
   launch.cpp
   machines_command.cpp
   main.cpp
   opencl_setup.cpp
+  recorded_run.cpp
+  replay_command.cpp
+  report_command.cpp
   run.cpp
   run_command.cpp
   run_files.cpp
   shared_options.cpp
-  supervisor.cpp)
+  sweep_command.cpp)
 copysim_expose_folder(copysim PRIVATE)
 set_target_properties(copysim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_BIN_DIR})
 target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}"
   COPYSIM_PASSTHROUGH=$<BOOL:${COPYSIM_PASSTHROUGH}>)
 target_link_libraries(copysim
-  PRIVATE copysim_bench_options copysim_check_options copysim_machine copysim_traces
-          Boost::headers CLI11::CLI11 Threads::Threads)
+  PRIVATE copysim_bench_options copysim_check_options copysim_machine copysim_report
+          copysim_traces Boost::headers CLI11::CLI11 Threads::Threads)
 add_dependencies(copysim copysim_opencl)
 if(TARGET copysim_hsa_exports)
   add_dependencies(copysim copysim_hsa_exports copysim-bench)
@@ -28,5 +40,5 @@ if(NOT COPYSIM_PASSTHROUGH)
   add_subdirectory(accuracy)
   target_sources(copysim PRIVATE accuracy_commands.cpp)
   target_link_libraries(copysim PRIVATE copysim_accuracy)
-  add_dependencies(copysim copysim_hip_probe)
+  add_dependencies(copysim copysim_hip_probe copysim-replay)
 endif()

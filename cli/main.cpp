@@ -13,6 +13,10 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   const std::vector<Subcommand> subcommands = {
     add_run(app),
+    add_check(app),
+    add_replay(app),
+    add_sweep(app),
+    add_report(app),
     add_bench(app),
 #if !COPYSIM_PASSTHROUGH
     add_calibrate(app),

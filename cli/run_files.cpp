@@ -6,6 +6,9 @@
 
 #include "cli/output_file.h"
 #include "common/run_environment.h"
+#include "model/machine/machine_file.h"
+#include "model/machine/values.h"
+#include "traces/results.h"
 #include "traces/timeline.h"
 #include "traces/trace_reader.h"
 #include "traces/trace_writer.h"
@@ -80,20 +83,25 @@ traces::Summary RunFiles::collect(const traces::Header& header) const {
   OutputFile timeline_file(m_output / "timeline.json");
   traces::TimelineWriter timeline(timeline_file.stream());
   traces::SummaryBuilder builder;
+  traces::ProfileBuilder profile;
   traces::read_trace(trace.close(), [&](const traces::Event& event) {
     builder.add(event);
+    profile.add(event);
     timeline.add(event);
   });
   timeline.finish();
 
   trace.publish();
   timeline_file.publish();
+  traces::Results results{builder.summary(), profile.finish()};
   if (m_machine_file.empty()) {
     fs::remove(m_output / run_environment::machine_file);  // An earlier run's would mislead.
   } else {
-    write_file(m_output / run_environment::machine_file, m_machine_file);
+    const fs::path machine = fs::absolute(m_output / run_environment::machine_file);
+    write_file(machine, m_machine_file);
+    results.settings = machine::values_of(machine::load_machine(machine.string()));
   }
-  write_file(m_output / "summary.json", to_json(builder.summary()));
+  write_file(m_output / traces::summary_file, to_json(results));
   return builder.summary();
 }
 

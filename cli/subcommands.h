@@ -12,6 +12,10 @@ struct Subcommand {
 };
 
 Subcommand add_run(CLI::App& app);
+Subcommand add_check(CLI::App& app);
+Subcommand add_replay(CLI::App& app);
+Subcommand add_sweep(CLI::App& app);
+Subcommand add_report(CLI::App& app);
 Subcommand add_bench(CLI::App& app);
 Subcommand add_calibrate(CLI::App& app);
 Subcommand add_validate(CLI::App& app);

@@ -50,3 +50,5 @@ copysim_component(copysim_model STATIC
 # Debian builds SystemC as C++17, and the library checks that its users say the same.
 target_compile_definitions(copysim_model PRIVATE SC_CPLUSPLUS=201703L)
 target_link_libraries(copysim_model PUBLIC copysim_functional PRIVATE PkgConfig::SYSTEMC Boost::context)
+
+add_subdirectory(replay)

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/host/wake.h"
+
 namespace copysim::preload {
 namespace {
 
-/// How long ROCr spins in a blocking wait before it sleeps.
-constexpr Time spin_before_sleep = std::chrono::microseconds{200};
 /// A thread that takes this many locks without spending any time is polling under them.
 constexpr std::uint32_t longest_lock_streak = 10'000;
 constexpr Time real_step = std::chrono::milliseconds{1};
@@ -85,9 +85,9 @@ bool Scheduler::wait(const MemoryWait& wait) {
   const Time start = now();
   const auto check = [&] {
     if (!wait.is_over()) return false;
-    const machine::Host& host = m_context.machine.host;
-    const bool asleep = wait.style == WaitStyle::sleeping && now() - start > spin_before_sleep;
-    make_ready(thread, now() + (asleep ? host.wake_sleeping : host.wake_spinning), Wakeup::woken);
+    const Time waking = model::time_to_wake(m_context.machine.host, now() - start,
+                                            wait.style == WaitStyle::sleeping);
+    make_ready(thread, now() + waking, Wakeup::woken);
     return true;
   };
   model::MemoryWatch::Watcher watcher{.check = std::cref(check)};

@@ -2,10 +2,15 @@ find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 
 copysim_component(copysim_traces STATIC
+  copy_finder.cpp
   json_text.cpp
   mapped_log.cpp
+  profile.cpp
   qpu_totals.cpp
+  readable.cpp
   recorder.cpp
+  results.cpp
+  rocprof.cpp
   summary.cpp
   summary_json.cpp
   summary_table.cpp

@@ -2,25 +2,11 @@
 
 #include <algorithm>
 
+#include "traces/readable.h"
 #include "traces/summary.h"
 
 namespace copysim::traces {
 namespace {
-
-std::string readable(Time time) {
-  const auto ns = static_cast<double>(time.count());
-  if (ns < 1e3) return fmt::format("{} ns", time.count());
-  if (ns < 1e6) return fmt::format("{:.2f} us", ns / 1e3);
-  if (ns < 1e9) return fmt::format("{:.3f} ms", ns / 1e6);
-  return fmt::format("{:.3f} s", ns / 1e9);
-}
-
-std::string readable(Bytes size) {
-  if (size < 1_KiB) return fmt::format("{} B", size.count());
-  if (size < 1_MiB) return fmt::format("{:.2f} KiB", size.as_double() / (1_KiB).as_double());
-  if (size < 1_GiB) return fmt::format("{:.2f} MiB", size.as_double() / (1_MiB).as_double());
-  return fmt::format("{:.2f} GiB", size.as_double() / (1_GiB).as_double());
-}
 
 std::string row(const auto&... cells) {
   return fmt::format("{:<10}{:<7} {:>7}{:>12}{:>12}{:>12}{:>12}{:>12}{:>9}\n", cells...);

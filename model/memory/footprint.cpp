@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/memory/links.h"
+
 namespace copysim::model {
 
 void Footprint::add(const Allocation& allocation, Access access, AddressRange touched,
@@ -53,12 +55,7 @@ void Footprint::describe(traces::Operation& operation, const machine::Topology& 
       traffic.place = {touch.allocation, Bytes{touch.offsets.begin}};
     }
     operation.traffic.push_back(traffic);
-
-    const bool reads = touch.access == Access::read;
-    for (const std::size_t wire : topology.data_route(initiator, touch.memory, reads).wires) {
-      const std::string_view name = topology.wires()[wire].name;
-      if (std::ranges::count(operation.links, name) == 0) operation.links.push_back(name);
-    }
+    add_links(operation, topology, initiator, touch.memory, touch.access);
   }
 
   const bool copies = operation.work == traces::Work::copy;

@@ -1,0 +1,74 @@
+#include "cli/report/usage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "traces/calls.h"
+#include "traces/trace_reader.h"
+
+namespace copysim::report {
+namespace {
+
+class UsageBuilder {
+ public:
+  explicit UsageBuilder(Time length)
+      : m_bucket(std::max(FractionalTime{length}, FractionalTime{1}) / Track::buckets) {}
+
+  void add(const traces::Event& event) {
+    // Processes follow each other, as they do in the total.
+    if (const auto* process = std::get_if<traces::Process>(&event)) {
+      m_start = m_summary.summary().simulated;
+      if (std::ranges::count(m_usage.programs, process->program) == 0) {
+        m_usage.programs.emplace_back(process->program);
+      }
+    }
+    m_summary.add(event);
+    if (const auto* call = std::get_if<traces::Call>(&event)) {
+      if (locks(*call) || unlocks(*call))
+        mark(m_usage.units["cpu pinning"], call->start, call->end);
+    }
+    const auto* work = std::get_if<traces::Operation>(&event);
+    if (work == nullptr || work->work == traces::Work::barrier) return;
+    const bool by_cpu = work->engine == traces::Engine::cpu || work->unit.empty();
+    mark(m_usage.units[std::string{by_cpu ? "cpu memcpy" : work->unit}], work->start, work->end);
+    for (const std::string_view link : work->links) {
+      mark(m_usage.links[std::string{link}], work->start, work->end);
+    }
+  }
+
+  Usage finish() {
+    m_usage.qpu_kernels = m_summary.summary().qpu_kernels;
+    return std::move(m_usage);
+  }
+
+ private:
+  void mark(Track& track, Time start, Time end) {
+    traces::Coverage& coverage = m_coverage[&track];
+    coverage.add(m_start + start, m_start + end);
+    track.busy = coverage.total();
+    const auto place = [&](Time time) {
+      return std::clamp<double>((m_start + time) / m_bucket, 0, Track::buckets);
+    };
+    for (auto bucket = static_cast<std::size_t>(place(start)); bucket < place(end); ++bucket) {
+      track.shares.at(bucket) +=
+          std::min(place(end), bucket + 1.0) - std::max<double>(place(start), bucket);
+    }
+  }
+
+  FractionalTime m_bucket;
+  Time m_start{};
+  traces::SummaryBuilder m_summary;
+  Usage m_usage;
+  std::map<const Track*, traces::Coverage> m_coverage;
+};
+
+}  // namespace
+
+Usage read_usage(const std::filesystem::path& trace, Time length) {
+  UsageBuilder builder(length);
+  traces::read_trace(trace, [&](const traces::Event& event) { builder.add(event); });
+  return builder.finish();
+}
+
+}  // namespace copysim::report

@@ -1,0 +1,180 @@
+#include "cli/sweep/tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "traces/readable.h"
+
+namespace copysim::sweep {
+namespace {
+
+using traces::readable;
+using Lines = std::vector<std::string>;
+using Tree = nlohmann::ordered_json;
+
+std::string where(const Point& fixed) { return fixed.empty() ? "" : " at " + display(fixed); }
+
+void describe_shifts(const std::vector<Shift>& shifts, Lines& lines) {
+  if (shifts.empty())
+    lines.emplace_back("    no guessed parameter moves it by 5% when halved or doubled");
+  for (const Shift& shift : shifts) {
+    lines.push_back(fmt::format("    with the guess {}={}: {}", shift.key, shift.value,
+                                shift.size ? readable(Bytes{*shift.size}) : "no crossover"));
+  }
+}
+
+void describe_standing(const Standing& standing, Lines& lines) {
+  const Contest& contest = standing.contest;
+  const auto name = [&](const std::string& rival) { return display(contest.axis, rival); };
+  Lines rivals;
+  std::ranges::transform(contest.rivals, std::back_inserter(rivals), name);
+  lines.push_back(fmt::format("Crossovers of {}={}{}:", contest.axis, fmt::join(rivals, ","),
+                              where(contest.fixed)));
+  if (standing.crossovers.empty()) {
+    lines.push_back(
+        fmt::format("  none: {} is fastest at every size", name(standing.first_winner)));
+  }
+  for (const Crossover& crossover : standing.crossovers) {
+    lines.push_back(fmt::format(
+        "  {} overtakes {} at {} (between {} and {} bytes)", name(crossover.to),
+        name(crossover.from), readable(Bytes{crossover.above}), crossover.below, crossover.above));
+    if (crossover.shifts) describe_shifts(*crossover.shifts, lines);
+  }
+}
+
+void describe_thresholds(const Thresholds& found, Lines& lines) {
+  lines.push_back(fmt::format("Thresholds{}:", where(found.fixed)));
+  const auto& [fixed, direct, uploads, downloads] = found;
+  for (const auto& [name, setting] : {std::pair{"direct_below", &direct},
+                                      {"pin_uploads_above", &uploads},
+                                      {"pin_downloads_above", &downloads}}) {
+    lines.push_back(
+        fmt::format("  {:<20}{:>11}  {}", name, readable(Bytes{setting->size}), setting->reason));
+  }
+  lines.push_back(fmt::format(
+      "  C++:      {{.direct_below = {}, .pin_uploads_above = {}, .pin_downloads_above = {}}}",
+      direct.size, uploads.size, downloads.size));
+  lines.push_back(
+      fmt::format("  copysim:  --direct-below {} --pin-uploads-above {} --pin-downloads-above {}",
+                  direct.size, uploads.size, downloads.size));
+  lines.push_back(
+      fmt::format("  HCC:      HCC_H2D_STAGING_THRESHOLD={} HCC_H2D_PININPLACE_THRESHOLD={} "
+                  "HCC_D2H_PININPLACE_THRESHOLD={}",
+                  direct.size >> 10, uploads.size >> 10, downloads.size >> 10));
+}
+
+Lines conclusions_of(const Question& question, const Findings& findings) {
+  Lines lines;
+  const auto failures =
+      std::ranges::count_if(findings.rows, [](const Row& row) { return !row.outcome.time; });
+  if (failures != 0)
+    lines.push_back(fmt::format("{} of {} points failed.", failures, findings.rows.size()));
+  if (!question.wants_thresholds && !findings.best.empty()) {
+    lines.emplace_back("Best:");
+    for (const Row& row : findings.best) {
+      lines.push_back(fmt::format("  {}: {}", display(row.point), readable(*row.outcome.time)));
+    }
+  }
+  for (const Standing& standing : findings.standings) describe_standing(standing, lines);
+  for (const Thresholds& found : findings.thresholds) describe_thresholds(found, lines);
+  return lines;
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+std::string csv_cell(std::string_view text) {
+  const bool is_plain = text.find_first_of(",\"\r\n") == std::string_view::npos;
+  const bool is_formula = text.find_first_of("=+-@\t\r") == 0;
+  std::string cell = is_formula ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return is_plain ? cell : '"' + cell + '"';
+}
+
+Tree row_json(const Row& row) {
+  Tree json = {{"point", row.point}};
+  if (row.outcome.time) {
+    json["time_ns"] = row.outcome.time->count();
+  } else {
+    json["error"] = row.outcome.error;
+  }
+  return json;
+}
+
+Tree crossover_json(const Contest& contest, const Crossover& crossover) {
+  Tree json = {{"axis", contest.axis},           {"fixed", contest.fixed},
+               {"from", crossover.from},         {"to", crossover.to},
+               {"below_bytes", crossover.below}, {"above_bytes", crossover.above}};
+  for (const Shift& shift : crossover.shifts.value_or(std::vector<Shift>{})) {
+    json["shifts"].push_back({{"key", shift.key},
+                              {"value", shift.value},
+                              {"bytes", shift.size ? Tree(*shift.size) : Tree()}});
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string to_text(const Question& question, const Findings& findings) {
+  std::vector<Lines> table(findings.rows.size() + 1);
+  for (const Axis& axis : question.axes) {
+    Lines column{axis.name};
+    for (const Row& row : findings.rows)
+      column.push_back(display(axis.name, row.point.at(axis.name)));
+    const std::size_t width = std::ranges::max(column, {}, &std::string::size).size();
+    for (std::size_t index = 0; index < column.size(); ++index) {
+      table[index].push_back(fmt::format("{:>{}}", column[index], width));
+    }
+  }
+  std::string text = fmt::format("{}  {:>11}\n", fmt::join(table.front(), "  "), "time");
+  for (std::size_t index = 0; index < findings.rows.size(); ++index) {
+    const Outcome& outcome = findings.rows[index].outcome;
+    text += fmt::format("{}  {:>11}\n", fmt::join(table[index + 1], "  "),
+                        outcome.time ? readable(*outcome.time) : "failed: " + outcome.error);
+  }
+  text += '\n';
+  for (const std::string& line : conclusions_of(question, findings)) text += line + '\n';
+  return text;
+}
+
+std::string to_csv(const Question& question, const Findings& findings) {
+  std::string text;
+  for (const Axis& axis : question.axes) text += csv_cell(axis.name) + ',';
+  text += "time_ns,error\n";
+  for (const auto& [point, outcome] : findings.rows) {
+    for (const Axis& axis : question.axes) text += csv_cell(point.at(axis.name)) + ',';
+    text += fmt::format("{},{}\n", outcome.time ? std::to_string(outcome.time->count()) : "",
+                        csv_cell(outcome.error));
+  }
+  return text;
+}
+
+std::string to_json(const Question& question, const Findings& findings, check::Metric metric) {
+  Tree json = {{"format", 1},
+               {"model_version", traces::model_version},
+               {"subject", question.subject.title()},
+               {"machine", question.subject.machine.load().name},
+               {"metric", question.subject.is_bench() ? "copy" : name_of(metric)},
+               {"compared", question.compared}};
+  for (const char* list : {"axes", "rows", "best", "crossovers", "thresholds"})
+    json[list] = Tree::array();
+  for (const Axis& axis : question.axes)
+    json["axes"].push_back({{"name", axis.name}, {"values", axis.values}});
+  for (const Row& row : findings.rows) json["rows"].push_back(row_json(row));
+  for (const Row& row : findings.best) json["best"].push_back(row_json(row));
+  for (const Standing& standing : findings.standings) {
+    for (const Crossover& crossover : standing.crossovers) {
+      json["crossovers"].push_back(crossover_json(standing.contest, crossover));
+    }
+  }
+  for (const Thresholds& found : findings.thresholds) {
+    json["thresholds"].push_back({{"fixed", found.fixed},
+                                  {"direct_below", found.direct_below.size},
+                                  {"pin_uploads_above", found.pin_uploads_above.size},
+                                  {"pin_downloads_above", found.pin_downloads_above.size}});
+  }
+  json["conclusions"] = conclusions_of(question, findings);
+  return json.dump(1, ' ', false, Tree::error_handler_t::replace) + '\n';
+}
+
+}  // namespace copysim::sweep

@@ -1,0 +1,135 @@
+// The worker behind `copysim replay`. Its arguments are the trace, the machine file that it was
+// recorded with or "-", a work folder that holds the target's machine file, and to plan the
+// pageable copies anew the five settings of the copy engine.
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+#include <memory>
+
+#include "common/input_error.h"
+#include "common/run_environment.h"
+#include "model/device_error.h"
+#include "model/machine/machine_file.h"
+#include "model/replay/player.h"
+
+namespace copysim::replay {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Job {
+  fs::path trace;
+  std::unique_ptr<Costs> recorded;
+  std::unique_ptr<Costs> target;
+  std::optional<transfer::EngineSettings> settings;
+  fs::path output;
+};
+
+/// The records of one process, as they are read.
+class Recording {
+ public:
+  Recording(const Job& job, std::string_view program)
+      : m_job(job),
+        m_program(program),
+        m_index(job.recorded.get(), *job.target, fs::file_size(job.trace) / 8 + (1 << 20)) {
+    if (job.settings) m_planner.emplace(m_index, *job.target, *job.settings);
+  }
+
+  void add(const traces::Event& event, traces::Position position) {
+    m_index.add(event, position);
+    if (m_planner) m_finder.add(event);
+  }
+
+  /// Uses up this process's one chance to build a machine, and so ends it.
+  [[noreturn]] void replay_and_exit() {
+    m_finder.finish();
+    m_index.finish();
+    std::ofstream out(m_job.output, std::ios::app);
+    out << traces::LineWriter{}.line(traces::Process{m_program});
+    const bool is_unchanged = m_job.recorded && !m_planner &&
+                              to_toml(m_job.recorded->machine) == to_toml(m_job.target->machine);
+    StepReader reader(m_job.trace);
+    // Like any platform, it is never destroyed.
+    static auto* const player = new Player({m_index, reader, m_job.recorded.get(), *m_job.target,
+                                            m_planner ? &*m_planner : nullptr, is_unchanged, out});
+    player->run();
+    if (!out.flush()) throw InputError(fmt::format("cannot write {}", m_job.output.string()));
+    _exit(0);
+  }
+
+ private:
+  const Job& m_job;
+  std::string m_program;
+  Index m_index;
+  std::optional<Planner> m_planner;
+  traces::CopyFinder m_finder{[this](const traces::Copy& copy) { m_planner->consider(copy); }};
+};
+
+[[noreturn]] void fail_with(const std::exception& error) {
+  const bool by_hardware = dynamic_cast<const model::DeviceError*>(&error) != nullptr;
+  std::fprintf(stderr, "copysim: %s%s\n",
+               by_hardware ? "the trace cannot run on this machine: " : "", error.what());
+  _exit(run_environment::bad_input_status);
+}
+
+void replay_in_child(Recording& recording) {
+  const pid_t child = fork();
+  if (child == 0) {
+    try {
+      recording.replay_and_exit();
+    } catch (const std::exception& error) {
+      fail_with(error);
+    }
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0) {
+    _exit(run_environment::bad_input_status);
+  }
+}
+
+void replay_all(const Job& job) {
+  std::optional<Recording> recording;
+  traces::read_trace(job.trace, [&](const traces::Event& event, traces::Position position) {
+    if (const auto* process = std::get_if<traces::Process>(&event)) {
+      if (recording) replay_in_child(*recording);
+      recording.emplace(job, process->program);
+    } else if (recording) {
+      recording->add(event, position);
+    } else if (!std::holds_alternative<traces::Header>(event)) {
+      throw InputError("a process record must come first");
+    }
+  });
+  if (recording) recording->replay_and_exit();
+}
+
+Job job_from(const std::vector<std::string>& arguments) {
+  const fs::path work = arguments.at(2);
+  const auto costs_of = [](const fs::path& file) {
+    return std::make_unique<Costs>(machine::load_machine(file.string()));
+  };
+  Job job{.trace = arguments.at(0),
+          .recorded = arguments.at(1) == "-" ? nullptr : costs_of(arguments.at(1)),
+          .target = costs_of(work / run_environment::machine_file),
+          .output = (work / "replay").concat(run_environment::process_trace_suffix)};
+  if (arguments.size() > 3) {
+    const auto setting = [&](std::size_t index) { return std::stoull(arguments.at(3 + index)); };
+    job.settings = {setting(0), setting(1), setting(2), setting(3), setting(4)};
+  }
+  return job;
+}
+
+}  // namespace
+}  // namespace copysim::replay
+
+int main(int argc, char** argv) {
+  try {
+    if (argc < 4) throw copysim::InputError("this program works only under `copysim replay`");
+    copysim::replay::replay_all(copysim::replay::job_from({argv + 1, argv + argc}));
+  } catch (const std::exception& error) {
+    copysim::replay::fail_with(error);
+  }
+}

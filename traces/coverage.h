@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+
+#include "common/units.h"
+
+namespace copysim::traces {
+
+/// How much time a set of intervals covers, counting overlaps once. Memory is bounded, since the
+/// intervals come roughly in order: one that reaches back over thousands of gaps is cut short.
+class Coverage {
+ public:
+  void add(Time start, Time end) {
+    start = std::max(start, m_forgotten_until);
+    if (end <= start) return;
+    const auto first = std::ranges::lower_bound(m_spans, start, {}, &Span::end);
+    auto last = first;
+    for (; last != m_spans.end() && last->start <= end; ++last) {
+      start = std::min(start, last->start);
+      end = std::max(end, last->end);
+      m_total -= last->end - last->start;
+    }
+    m_total += end - start;
+    m_spans.insert(m_spans.erase(first, last), {start, end});
+    if (m_spans.size() > most_spans) {
+      m_forgotten_until = m_spans.front().end;
+      m_spans.pop_front();
+    }
+  }
+
+  [[nodiscard]] Time total() const { return m_total; }
+
+ private:
+  static constexpr std::size_t most_spans = 1 << 14;
+
+  struct Span {
+    Time start{};
+    Time end{};
+  };
+
+  std::deque<Span> m_spans;
+  Time m_forgotten_until{};
+  Time m_total{};
+};
+
+}  // namespace copysim::traces
