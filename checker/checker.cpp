@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace copysim::checker {
 namespace {
@@ -14,6 +15,7 @@ using traces::Access;
 /// A GPU's write of so little into host memory may be a flag that the host polls.
 constexpr Bytes largest_flag = 8_B;
 constexpr std::size_t records_between_sweeps = 16;
+constexpr std::size_t pending_copies_looked_at = 16;
 
 bool is_flag(const model::Touches::Entry& entry) {
   return entry.access == Access::write && entry.allocation.kind != model::MemoryKind::device &&
@@ -246,10 +248,40 @@ bool Checker::cpu_access(std::string_view name, AddressRange written, AddressRan
   for (std::optional<AccessRecord>& side : sides) {
     if (!side) continue;
     side->actor = actor;
+    found |= check_against_free_copies(*side);
     found |= check_on_host(std::move(*side));
   }
   m_ordering.leave();
   return found;
+}
+
+/// These would be found when they finish, but wrong data can end the program before that.
+bool Checker::check_against_free_copies(const AccessRecord& access) {
+  const auto is_unmet = [&](Address signal) {
+    return !is_signal(signal) || value_of_signal(signal) != 0;
+  };
+  bool found = false;
+  std::size_t looked_at = 0;
+  for (const Submission* submission : m_pending) {
+    if (++looked_at > pending_copies_looked_at) break;
+    if (!submission->copy || submission->waiter || may_have_been_seen(*submission)) continue;
+    // The host may yet release this copy, and with it those behind it on its engine.
+    if (std::ranges::any_of(submission->copy->dependencies, is_unmet)) break;
+    for (const AccessRecord& requested : requested_accesses(*submission)) {
+      if (access.access == Access::read && requested.access == Access::read) continue;
+      const std::optional<Address> shared = requested.bytes.first_shared_with(access.bytes);
+      if (!shared || is_excused(access, requested)) continue;
+      report(requested, access, *shared);
+      found = true;
+    }
+  }
+  return found;
+}
+
+bool Checker::may_have_been_seen(const Submission& submission) const {
+  return std::ranges::any_of(m_running, [&](const auto& entry) {
+    return entry.second.submission.get() == &submission && entry.second.epoch;
+  });
 }
 
 bool Checker::check_on_host(AccessRecord access) {
@@ -368,18 +400,6 @@ std::vector<AddressRange> Checker::pages_of_buffers() {
   return all;
 }
 
-void Checker::process_exits() {
-  // A copy that is still to run, and waits for no signal, was free to run at any time.
-  for (const Submission* submission : m_pending) {
-    const std::optional<CopyRequest>& copy = submission->copy;
-    if (!copy || !copy->dependencies.empty()) continue;
-    for (const AccessRecord& access : requested_accesses(*submission)) {
-      m_history.check(access, submission->clock, [&](const AccessRecord& earlier, Address at) {
-        if (earlier.actor.is_host() && !is_excused(earlier, access)) report(earlier, access, at);
-      });
-    }
-  }
-  m_advisor.advise();
-}
+void Checker::process_exits() { m_advisor.advise(); }
 
 }  // namespace copysim::checker

@@ -161,6 +161,9 @@ class Checker final : public model::Observer {
   /// What a copy says that it will touch, where it says so exactly.
   std::vector<AccessRecord> requested_accesses(const Submission& submission);
   bool check(const AccessRecord& access, const VectorClock& clock);
+  bool check_against_free_copies(const AccessRecord& access);
+  /// Whether a thread may have polled its bytes, though it has yet to signal.
+  [[nodiscard]] bool may_have_been_seen(const Submission& submission) const;
   bool check_on_host(AccessRecord access);
   bool is_excused(const AccessRecord& first, const AccessRecord& second);
   void report(const AccessRecord& earlier, const AccessRecord& later, Address first_shared);

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "checker/checker.h"
 
 namespace copysim::checker {
@@ -140,15 +143,12 @@ void Checker::check_release(const Actor& releaser, AddressRange range) {
   const VectorClock& clock = m_ordering.thread()->clock;
 
   for (const Submission* submission : m_pending) {
-    const auto has_been_seen = [&](const auto& entry) {
-      return entry.second.submission.get() == submission && entry.second.epoch;
-    };
     if (!submission->copy) continue;
     for (const traces::Access access : {traces::Access::read, traces::Access::write}) {
       const CopyRequest& copy = *submission->copy;
       const Address used =
           (access == traces::Access::read ? copy.source : copy.destination).range.begin;
-      if (!range.contains(used) || std::ranges::any_of(m_running, has_been_seen)) continue;
+      if (!range.contains(used) || may_have_been_seen(*submission)) continue;
       report({.access = access, .actor = submission->actor, .shift = release->shift}, *release,
              used - release->shift);
     }

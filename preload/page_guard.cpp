@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "preload/hooks/simulator.h"
 #include "preload/traps.h"
 
