@@ -39,6 +39,8 @@ endfunction()
 function(copysim_without_cxx_library target)
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics
                                            -fasynchronous-unwind-tables -U_FORTIFY_SOURCE)
+  # A sanitizer calls the hooks while it starts, before it could check them.
+  target_compile_options(${target} PRIVATE -fno-sanitize=all)
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined)
 endfunction()
 
