@@ -25,18 +25,19 @@ constexpr int variables_of_a_type = 2;
 
 // In these, `$` is the type of the result. `@` and a letter is an expression: T of that type, I and
 // F of any integer or floating type, S a float and C a condition. `#` is a small number.
-// Wide unsigned products have the hash in them because LLVM 15 makes a signed multiply of one whose
-// factors are both short and signed.
+// Wide products and quotients have the hash in them because LLVM 15 gets them wrong when it can see
+// that both operands are short.
 
 constexpr auto integer_forms = texts(
     "wrap(@T) + wrap(@T)", "wrap(@T) - wrap(@T)", "wrap(@T) * wrap(@T)",
-    "wrap(@T) * wrap(@T) + wrap(@T)", "wrap(@T) + wrap(@T) + wrap(@T)", "@T / divisor(@T)",
-    "@T % divisor(@T)", "@T / $(# + 3)", "@T & @T", "@T | @T", "@T ^ @T", "~@T", "~(@T ^ @T)",
-    "(@T & @T) | (@T & ~@T)", "wrap(@T) << shift_for<$>(@I)", "@T >> shift_for<$>(@I)",
-    "(wrap(@T) << #) + wrap(@T)", "@T >> # & ((1U << #) - 1)", "least(@T, @T)", "greatest(@T, @T)",
-    "least(least(@T, @T), @T)", "least(greatest(@T, $(#)), $(100))", "saturating_sum(@T, @T)",
-    "saturating_difference(@T, @T)", "@C ? @T : @T", "wrap(@T) + @C", "@I", "@I", "u8(@I >> 8)",
-    "i16(u32(@I) >> 16)", "u64(u32(@I + hash)) * u32(@I) >> 32", "i64(i32(@I)) * i32(@I) >> 32",
+    "wrap(@T) * wrap(@T) + wrap(@T)", "wrap(@T) + wrap(@T) + wrap(@T)",
+    "$(@T + hash) / divisor(@T)", "$(@T + hash) % divisor(@T)", "$(@T + hash) / $(# + 3)",
+    "@T & @T", "@T | @T", "@T ^ @T", "~@T", "~(@T ^ @T)", "(@T & @T) | (@T & ~@T)",
+    "wrap(@T) << shift_for<$>(@I)", "@T >> shift_for<$>(@I)", "(wrap(@T) << #) + wrap(@T)",
+    "@T >> # & ((1U << #) - 1)", "least(@T, @T)", "greatest(@T, @T)", "least(least(@T, @T), @T)",
+    "least(greatest(@T, $(#)), $(100))", "saturating_sum(@T, @T)", "saturating_difference(@T, @T)",
+    "@C ? @T : @T", "wrap(@T) + @C", "@I", "@I", "u8(@I >> 8)", "i16(u32(@I) >> 16)",
+    "u64(u32(@I + hash)) * u32(@I) >> 32", "i64(i32(@I)) * i32(@I) >> 32",
     "(u32(@I) & 0xffffff) * (u32(@I) & 0xffffff)", "u32(i16(@I) * i16(@I)) + u32(@I)",
     "(unsigned __int128)(@I + hash) * u64(@I) >> 64", "__builtin_popcountll(@I)",
     "__builtin_clzll(u64(@I) | 1)", "__builtin_ctz(u32(@I) | 1U << 31)", "__builtin_ffsll(@I)",
