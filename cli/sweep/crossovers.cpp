@@ -15,6 +15,7 @@ namespace {
 
 constexpr double crossover_precision = 1.01;
 constexpr double shift_precision = 1.05;
+constexpr std::uint64_t coarsest_step = 16;
 
 Point point_at(const Contest& contest, const std::string& rival, std::uint64_t size) {
   Point point = contest.fixed;
@@ -33,10 +34,8 @@ struct Search {
   [[nodiscard]] std::optional<std::uint64_t> next(std::span<const std::uint64_t> sizes,
                                                   double precision) const {
     // A program may need its sizes to be multiples of something, so new ones are like those given.
-    const std::uint64_t step =
-        std::max<std::uint64_t>(std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0},
-                                                std::gcd<std::uint64_t, std::uint64_t>),
-                                1);
+    std::uint64_t step = coarsest_step;
+    for (const std::uint64_t given : sizes) step = std::gcd(step, given);
     std::uint64_t size = 0;
     if (below && above) {
       const auto [low, high] = std::pair<double, double>(std::max(*below, step), *above);
