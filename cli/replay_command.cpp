@@ -105,7 +105,7 @@ Subcommand add_replay(CLI::App& app) {
   add_setting("--buffers", engine.buffers, CLI::Range(std::size_t{1}, Settings::most_buffers),
               "Staging buffers (default: 2)");
   add_setting("--buffer-size", engine.buffer_size,
-              CLI::Range(page_size.count(), Settings::largest_buffer),
+              CLI::Range(static_cast<std::size_t>(page_size.count()), Settings::largest_buffer),
               "The size of each (default: 4M)");
   add_setting("--direct-below", engine.direct_below, any_size,
               "Smaller uploads go through a large BAR (default: 64K)");

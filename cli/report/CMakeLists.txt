@@ -1,5 +1,5 @@
 find_package(nlohmann_json REQUIRED)
-find_file(COPYSIM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+find_file(COPYSIM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED NO_CMAKE_FIND_ROOT_PATH
           DOC "Chart.js 3, which reports embed")
 
 copysim_component(copysim_report STATIC
