@@ -158,8 +158,7 @@ int run_calibrate(const CalibrateOptions& options) {
   print_values(tuned, result.values);
   tuned.set(result.values);
   machine::Machine calibrated = tuned.machine();
-  std::vector<std::string> sources;
-  for (const std::filesystem::path& each : options.data.files) sources.push_back(each.string());
+  const std::vector<std::string> sources(options.data.files.begin(), options.data.files.end());
   const std::string source = fmt::to_string(fmt::join(sources, ", "));
   for (const auto& [key, value] : result.values)
     calibrated.provenance[key] = {machine::Basis::fitted, source};

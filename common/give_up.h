@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <string_view>
 
 #include "common/run_environment.h"
 
@@ -16,8 +17,8 @@ namespace copysim {
 }
 
 /// The same, over something that is wrong with the run itself.
-[[noreturn]] inline void give_up(const char* reason) {
-  dprintf(STDERR_FILENO, "copysim: %s\n", reason);
+[[noreturn]] inline void give_up(std::string_view reason) {
+  dprintf(STDERR_FILENO, "copysim: %.*s\n", static_cast<int>(reason.size()), reason.data());
   leave_process(run_environment::bad_input_status);
 }
 

@@ -41,7 +41,7 @@ Values borrowed_by(const std::string& name) {
     const std::string like = is_xgmi ? "xgmi." + key.substr(host_link.size()) : key;
     std::vector<double> fitted;
     for (const Tunable& other : others) {
-      if (was_fitted(other, like) && !(is_of_link && !is_xgmi && other.machine().host_link.xgmi)) {
+      if (was_fitted(other, like) && (!is_of_link || is_xgmi || !other.machine().host_link.xgmi)) {
         fitted.push_back(other.get(like));
       }
     }

@@ -42,7 +42,7 @@ Observations read_log(const std::vector<Line>& lines, Bytes matrix_size);
 Observations read_trace_times(const std::filesystem::path& file);
 
 /// Finds each observation's route in the machine, or in a variant of it that has one.
-Dataset place(Observations observed, const std::string& name, Setup setup);
+Dataset place(const Observations& observed, const std::string& name, Setup setup);
 
 /// Each row of a table of published figures names its own machine.
 Dataset read_published(const std::vector<Record>& records, const ReadOptions& options);

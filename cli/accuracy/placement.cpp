@@ -137,7 +137,7 @@ class Placer {
 
 }  // namespace
 
-Dataset place(Observations observed, const std::string& name, Setup setup) {
+Dataset place(const Observations& observed, const std::string& name, Setup setup) {
   Dataset data{.notes = observed.notes};
   const machine::Machine base = machine::load_machine(setup.machine, setup.overrides);
   const auto adopt = [&](const char* key, std::uint32_t seen, std::uint32_t had,

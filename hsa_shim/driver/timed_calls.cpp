@@ -48,7 +48,7 @@ class Afterwards {
 hsa_status_t init() {
   if (const char* interrupts = std::getenv("HSA_ENABLE_INTERRUPT");
       interrupts != nullptr && interrupts == std::string_view{"0"}) {
-    exit_for_bad_input(
+    give_up(
         "--runtime rocr cannot run with HSA_ENABLE_INTERRUPT=0: ROCr's thread would never sleep");
   }
   Session* session = Session::open();
@@ -57,7 +57,7 @@ hsa_status_t init() {
     try {
       driver::attached_driver = the_driver = new Driver(*session);
     } catch (const std::exception& error) {
-      exit_for_bad_input(error.what());
+      give_up(error.what());
     }
   }
   Driver::is_starting_runtime = true;
@@ -215,6 +215,7 @@ Table timed_calls() {
 #define SIMULATED(name) route<Plain, &Table::name>(table);
 #define NEWER(name, type) SIMULATED(name)
 #define LEFT_OUT(name, feature)
+#include "common/give_up.h"
 #include "hsa_shim/api/entry_points.inc"
 
   table.hsa_init = init;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <tuple>
 
+#include "common/give_up.h"
 #include "common/run_environment.h"
 #include "hsa_shim/api/load_table.h"
 #include "hsa_shim/passthrough/copy_timer.h"
@@ -34,10 +35,10 @@ hsa_status_t init() {
   if (status != HSA_STATUS_SUCCESS) {
     const char* reason = "an unknown error";
     device->real.hsa_status_string(status, &reason);
-    exit_for_bad_input(std::string{"ROCr could not open a GPU: "} + reason);
+    give_up(std::string{"ROCr could not open a GPU: "} + reason);
   }
   if (!device->trace.start(std::getenv(run_environment::device_work_directory))) {
-    exit_for_bad_input("ROCr found no GPU");
+    give_up("ROCr found no GPU");
   }
   ++device->users;
   return device->real.hsa_amd_profiling_async_copy_enable(true);
@@ -167,7 +168,7 @@ Table real_calls() {
   const char* simulated = std::getenv(run_environment::simulated_back_end);
   if (simulated == nullptr) return load_real_runtime();
   const Table* table = load_table(simulated);
-  if (table == nullptr) exit_for_bad_input("the simulated run round this one is broken");
+  if (table == nullptr) give_up("the simulated run round this one is broken");
   return *table;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "common/give_up.h"
 #include "common/run_environment.h"
 #include "hsa_shim/passthrough/real_runtime.h"
 
@@ -38,7 +39,7 @@ bool DeviceTrace::start(const std::filesystem::path& work_directory) {
   try {
     m_log.emplace(work_directory, run_environment::process_trace_suffix);
   } catch (const std::exception& error) {
-    exit_for_bad_input(error.what());
+    give_up(error.what());
   }
   m_recording = true;
   m_recorder.write(traces::Process{program_invocation_short_name});
@@ -69,7 +70,7 @@ void DeviceTrace::write_line(std::string_view line) {
   try {
     m_log->append(line);
   } catch (const std::exception& error) {
-    exit_for_bad_input(error.what());
+    give_up(error.what());
   }
 }
 

@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "common/give_up.h"
 #include "common/run_environment.h"
 
 namespace copysim::hsa {
@@ -69,27 +70,21 @@ fs::path find_real_runtime() {
     const bool is_ours = fs::exists(folder / "libcopysim_hsa_device.so", error);
     if (!is_ours && fs::exists(folder / library_name, error)) return folder / library_name;
   }
-  exit_for_bad_input(fmt::format("there is no ROCr: install {}, or name it in {}", library_name,
-                                 run_environment::real_runtime));
+  give_up(fmt::format("there is no ROCr: install {}, or name it in {}", library_name,
+                      run_environment::real_runtime));
 }
 
 hsa_status_t not_in_this_release() { return HSA_STATUS_ERROR; }
 
 }  // namespace
 
-void exit_for_bad_input(std::string_view message) {
-  fmt::print(stderr, "copysim: {}\n", message);
-  std::fflush(stdout);
-  _exit(run_environment::bad_input_status);
-}
-
 Table load_real_runtime() {
   const fs::path file = find_real_runtime();
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) exit_for_bad_input(fmt::format("cannot load ROCr: {}", dlerror()));
+  if (library == nullptr) give_up(fmt::format("cannot load ROCr: {}", dlerror()));
   void* init = dlsym(library, "hsa_init");
   if (init == nullptr || init == dlsym(RTLD_DEFAULT, "hsa_init")) {
-    exit_for_bad_input(fmt::format("{} is not ROCr", file.string()));
+    give_up(fmt::format("{} is not ROCr", file.string()));
   }
 
   std::array<void*, entry_count> entries{};

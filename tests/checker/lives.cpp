@@ -38,6 +38,7 @@ void upload(std::size_t size = mib, std::size_t index = 0) {
 
 void in_threads(std::size_t count, auto work) {
   std::vector<std::jthread> threads;
+  threads.reserve(count);
   for (std::size_t index = 0; index < count; ++index) threads.emplace_back(work, index);
 }
 
@@ -91,7 +92,7 @@ void own_pipe() {
 /// A thread that waits for another process must not hold the others up.
 void outside_pipe() {
   HsaMachine::get();
-  FILE* child = popen("sleep 2", "r");
+  FILE* child = popen("sleep 2", "r");  // NOLINT(bugprone-command-processor)
   std::thread([child] { std::fgetc(child); }).detach();
   upload();
   _exit(0);

@@ -87,8 +87,8 @@ void threads() {
     for (int round = 0; round < 20; ++round) copy_and_wait(device, host);
   };
   HsaMachine::get();
-  std::vector<std::jthread> workers;
-  for (std::size_t index = 0; index < 4; ++index) workers.emplace_back(work, index);
+  std::vector<std::jthread> workers(4);
+  for (std::size_t index = 0; index < 4; ++index) workers[index] = std::jthread(work, index);
 }
 
 void unmapped_under_lock() {

@@ -14,7 +14,7 @@ using copysim::testing::faults;
 Faults& copysim::testing::faults() {
   const auto from_environment = [](const char* name) {
     const char* text = std::getenv(name);
-    return text != nullptr ? std::atol(text) : 0;
+    return text != nullptr ? std::strtol(text, nullptr, 10) : 0;
   };
   static Faults state{from_environment("REFUSE_COPY"), from_environment("SHORTEN_COPIES_OF")};
   return state;

@@ -45,9 +45,9 @@ constexpr std::array<double, Terms> series(Coefficient coefficient) {
 
 template <std::size_t Terms>
 double sum_at(const std::array<double, Terms>& terms, double x) {
-  double sum = 0;
-  for (const double term : terms) sum = sum * x + term;
-  return sum;
+  double total = 0;
+  for (const double term : terms) total = total * x + term;
+  return total;
 }
 
 constexpr double factorial(std::size_t n) {
