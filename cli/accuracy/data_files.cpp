@@ -109,7 +109,7 @@ fs::path data_in(const fs::path& folder) {
 
 Dataset read_any(const fs::path& file, const ReadOptions& options) {
   const auto on = [&](std::string_view usual, Observations observed) {
-    return place(std::move(observed), file.filename().string(),
+    return place(observed, file.filename().string(),
                  {options.machine.value_or(std::string{usual}), options.overrides});
   };
   if (file.extension() == ".jsonl") return on(machine::default_preset, read_trace_times(file));
