@@ -1,5 +1,9 @@
 # What the scripts share. Source it from the root of the checkout.
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # Installs whichever of these Debian packages are missing.
 install_packages() {
   local missing=() package
@@ -9,11 +13,9 @@ install_packages() {
   done
   ((${#missing[@]} > 0)) || return 0
 
-  local as_root=()
-  ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
