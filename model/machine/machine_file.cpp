@@ -47,17 +47,25 @@ Machine blank_machine(Family family) {
   return machine;
 }
 
-Setting find_setting(Machine& machine, std::string_view key) {
+/// A machine with its keys, which take longer to list than a file takes to parse.
+struct Editor {
+  Machine& machine;
+  std::vector<Setting> settings = settings_of(machine);
+};
+
+const Setting& find_setting(const Editor& editor, std::string_view key) {
+  const auto found = std::ranges::find(editor.settings, key, &Setting::key);
+  if (found != editor.settings.end()) return *found;
+
   const std::string_view section = key.substr(0, key.find('.'));
   std::vector<std::string> neighbours;
-  for (Setting& setting : settings_of(machine)) {
-    if (setting.key == key) return setting;
+  for (const Setting& setting : editor.settings) {
     if (setting.key.starts_with(std::string{section} + '.')) neighbours.push_back(setting.key);
   }
   throw InputError(
       neighbours.empty()
           ? fmt::format("unknown key '{}'; `copysim machines {}` lists the keys", key,
-                        root_preset(machine.family))
+                        root_preset(editor.machine.family))
           : fmt::format("unknown key '{}'; that section has {}", key, fmt::join(neighbours, ", ")));
 }
 
@@ -76,8 +84,8 @@ void drop_links_of_absent_gpus(Machine& machine) {
 }
 
 /// A value stands alone, or in a table with its basis and source.
-void apply(Machine& machine, const std::string& key, const toml::node& node) {
-  const Setting setting = find_setting(machine, key);
+void apply(const Editor& editor, const std::string& key, const toml::node& node) {
+  const Setting& setting = find_setting(editor, key);
   Provenance provenance;
   const toml::node* value = &node;
   if (const toml::table* table = node.as_table()) {
@@ -95,8 +103,8 @@ void apply(Machine& machine, const std::string& key, const toml::node& node) {
     }
   }
   assign(setting, *value);
-  machine.provenance[key] = provenance;
-  if (key == "gpu.count") drop_links_of_absent_gpus(machine);
+  editor.machine.provenance[key] = provenance;
+  if (key == "gpu.count") drop_links_of_absent_gpus(editor.machine);
 }
 
 Machine load_preset(std::string_view name);
@@ -115,7 +123,7 @@ void apply_top_level(Machine& machine, std::string_view key, const toml::node& n
       throw InputError(fmt::format("family must be its base's, {}", name_of(machine.family)));
     }
   } else if (key != "base") {
-    apply(machine, std::string{key}, node);
+    apply({machine}, std::string{key}, node);
   }
 }
 
@@ -150,6 +158,7 @@ Machine from_table(const toml::table& table, std::string_view origin, std::strin
   machine.name = std::move(name);
   machine.description.clear();
 
+  const Editor editor{machine};
   for (const auto& outer : table) {
     const std::string_view section = outer.first.str();
     if (!outer.second.is_table()) {
@@ -158,7 +167,7 @@ Machine from_table(const toml::table& table, std::string_view origin, std::strin
     }
     for (const auto& inner : *outer.second.as_table()) {
       const std::string key = fmt::format("{}.{}", section, inner.first.str());
-      located(inner.second, [&] { apply(machine, key, inner.second); });
+      located(inner.second, [&] { apply(editor, key, inner.second); });
     }
   }
   return machine;
@@ -200,7 +209,7 @@ void apply_override(Machine& machine, const std::string& assignment) {
   } catch (const toml::parse_error&) {
     parsed.insert("value", text);  // The shell has taken the quotes off a word.
   }
-  apply(machine, key, parsed.at("value"));
+  apply({machine}, key, parsed.at("value"));
 }
 
 }  // namespace
