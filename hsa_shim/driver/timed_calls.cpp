@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "common/give_up.h"
 #include "hsa_shim/api/orderings.h"
 #include "hsa_shim/driver/driver.h"
 #include "hsa_shim/passthrough/real_runtime.h"
@@ -215,7 +216,6 @@ Table timed_calls() {
 #define SIMULATED(name) route<Plain, &Table::name>(table);
 #define NEWER(name, type) SIMULATED(name)
 #define LEFT_OUT(name, feature)
-#include "common/give_up.h"
 #include "hsa_shim/api/entry_points.inc"
 
   table.hsa_init = init;
