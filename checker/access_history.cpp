@@ -49,7 +49,11 @@ void AccessHistory::check(const AccessRecord& access, const VectorClock& clock,
   const auto look_at = [&](const AccessRecord& earlier) {
     const bool writes =
         access.access == traces::Access::write || earlier.access == traces::Access::write;
-    if (writes && !clock.knows(earlier.epoch) &&
+    // Benchmarks queue one copy many times over, and a queue of blit kernels lets those overlap.
+    const bool repeats = access.access == earlier.access && access.actor.source_shift &&
+                         access.actor.source_shift == earlier.actor.source_shift &&
+                         access.actor.unit == earlier.actor.unit;
+    if (writes && !repeats && !clock.knows(earlier.epoch) &&
         !(access.actor.is_host() && earlier.actor.is_host())) {
       if (const auto shared = earlier.bytes.first_shared_with(access.bytes)) {
         conflict(earlier, *shared);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "checker/call_sites.h"
@@ -27,6 +28,8 @@ struct Actor {
   Bytes bytes;
   std::string_view unit;
   std::string kernel;
+  /// For a linear copy: what to add to a destination address to get its source.
+  std::optional<Address> source_shift;
 };
 
 struct AccessRecord {

@@ -120,7 +120,11 @@ bool Checker::loses_completion(const traces::Operation& record, Address signal) 
 void Checker::check_touches(Running& operation, const traces::Operation& record) {
   Actor actor = operation.submission->actor;
   actor.unit = operation.unit->first;
-  if (record.kernel && !operation.submission->copy) {
+  const std::optional<CopyRequest>& copy = operation.submission->copy;
+  if (copy && copy->source.range.size() == copy->bytes && !copy->destination.has_gaps) {
+    actor.source_shift = copy->source.range.begin - copy->destination.range.begin;
+  }
+  if (record.kernel && !copy) {
     actor.kind = Actor::Kind::kernel;
     actor.kernel = record.kernel->name;
   }
