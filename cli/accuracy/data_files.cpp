@@ -108,7 +108,7 @@ fs::path data_in(const fs::path& folder) {
 }
 
 Dataset read_any(const fs::path& file, const ReadOptions& options) {
-  const auto on = [&](std::string_view usual, Observations observed) {
+  const auto on = [&](std::string_view usual, const Observations& observed) {
     return place(observed, file.filename().string(),
                  {options.machine.value_or(std::string{usual}), options.overrides});
   };

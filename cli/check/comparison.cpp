@@ -21,9 +21,9 @@ constexpr double default_tolerance = 1;
 double parse_percent(std::string_view text) {
   const std::string_view digits = text.ends_with('%') ? text.substr(0, text.size() - 1) : text;
   double percent = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [rest, error] = std::from_chars(digits.data(), end, percent);
-  if (error != std::errc{} || rest != end || !std::isfinite(percent) || percent < 0) {
+  const auto [rest, error] = std::from_chars(digits.data(), digits.data() + digits.size(), percent);
+  if (error != std::errc{} || rest != digits.data() + digits.size() || !std::isfinite(percent) ||
+      percent < 0) {
     throw InputError(fmt::format("--tolerance: '{}' is not a percentage of 0 or more", text));
   }
   return percent;

@@ -200,6 +200,7 @@ void add_qpu_kernels(Page& page, const Usage& usage) {
 
 void add_tables(Page& page, const traces::Results& run) {
   std::vector<Texts> rows;
+  rows.reserve(run.summary.transfers.size());
   for (const auto& [key, all] : run.summary.transfers) {
     rows.push_back({fmt::format("{} {}", name_of(key.first), name_of(key.second)),
                     readable(all.count), readable(all.bytes), readable(all.host),

@@ -82,6 +82,7 @@ Standing scan(const Contest& contest, std::span<const std::uint64_t> sizes,
   std::uint64_t led_at = 0;
   for (const std::uint64_t size : sizes) {
     std::vector<Point> points;
+    points.reserve(contest.rivals.size());
     for (const std::string& rival : contest.rivals)
       points.push_back(point_at(contest, rival, size));
     const std::vector<Outcome> outcomes = evaluate(points);

@@ -35,7 +35,7 @@ std::string run_quietly(const cli::Task& task) {
 std::optional<std::string> job_id_in(const std::filesystem::path& log) {
   std::ifstream in(log);
   for (std::string line; std::getline(in, line);) {
-    const std::string id = line.substr(0, line.find(';'));
+    std::string id = line.substr(0, line.find(';'));
     if (!id.empty() && id.find_first_not_of("0123456789") == std::string::npos) return id;
   }
   return std::nullopt;

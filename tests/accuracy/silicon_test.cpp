@@ -29,7 +29,8 @@ struct Validation : Copysim {
     int count = 0;
     for (const Record& row : rows) {
       if (row.text("kind") != kind || row.text("excluded") == "true" ||
-          row.whole("bytes") < from.count() || !row.text("machine").starts_with(machine)) {
+          row.whole("bytes") < from.count() ||
+          (!machine.empty() && row.text("machine") != machine)) {
         continue;
       }
       sum += std::abs(std::stod(row.text("error_percent")));

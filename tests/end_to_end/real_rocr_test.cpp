@@ -36,6 +36,7 @@ struct Transfer {
   Engine engine{};
   Bytes bytes;
   Time busy{};
+  bool fills_host_memory = false;
 };
 
 std::vector<Transfer> transfers_of(const SimulatedRun& run) {
@@ -44,8 +45,10 @@ std::vector<Transfer> transfers_of(const SimulatedRun& run) {
     // ROCr copies between CPU agents with memcpy, whose shortest copies are free and unrecorded.
     if (!operation.direction || (operation.engine == Engine::cpu && operation.bytes < 256_B))
       return;
-    transfers.push_back({std::string{operation.unit}, *operation.direction, *operation.engine,
-                         operation.bytes, operation.end - operation.start});
+    transfers.push_back(
+        {std::string{operation.unit}, *operation.direction, *operation.engine, operation.bytes,
+         operation.end - operation.start,
+         operation.work == traces::Work::fill && operation.direction == Direction::d2h});
   });
   return transfers;
 }
@@ -135,14 +138,17 @@ TEST_P(RealRocr, AgreesWithOurRuntimeOnRandomCalls) {
     const std::vector<Transfer> actual = transfers_of(ours);
     ASSERT_EQ(actual.size(), expected.size());
     for (std::size_t index = 0; index < actual.size(); ++index) {
-      const auto& [unit, direction, engine, bytes, busy] = actual[index];
+      const auto& [unit, direction, engine, bytes, busy, fills_host_memory] = actual[index];
       const Transfer& twin = expected[index];
       ASSERT_TRUE(direction == twin.direction && engine == twin.engine && bytes == twin.bytes)
           << index;
       if (engine == Engine::cpu) continue;
-      EXPECT_EQ(unit.substr(0, 4), twin.unit.substr(0, 4));
-      EXPECT_EQ(theirs_for_ours.try_emplace(unit, twin.unit).first->second, twin.unit);
-      EXPECT_EQ(ours_for_theirs.try_emplace(twin.unit, unit).first->second, unit);
+      // ROCr gives such a fill to the GPU whose agent has the lowest address on the heap.
+      if (!fills_host_memory) {
+        EXPECT_EQ(unit.substr(0, 4), twin.unit.substr(0, 4));
+        EXPECT_EQ(theirs_for_ours.try_emplace(unit, twin.unit).first->second, twin.unit);
+        EXPECT_EQ(ours_for_theirs.try_emplace(twin.unit, unit).first->second, unit);
+      }
       const double error = std::abs(FractionalTime{busy} / twin.busy - 1);
       worst[engine] = std::max(worst[engine], error);
       EXPECT_LE(error, engine == Engine::sdma ? 0.02 : 0.15)

@@ -198,7 +198,7 @@ class Generator {
 
 }  // namespace
 
-int main(int count, char** arguments) {
+int main(int count, char** arguments) try {
   if (count != 4) {
     fmt::print(stderr, "usage: random_kernels SEED FUNCTIONS FILE\n");
     return 2;
@@ -215,4 +215,7 @@ int main(int count, char** arguments) {
   fmt::output_file(arguments[3])
       .print("#include \"random_operations.h\"\n{}int main() {{\n{}passed();\n}}\n", functions,
              calls);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -93,8 +93,9 @@ TEST(Check, UpdatesOnlyABaselineAndOnlyFromACleanRun) {
 TEST(Check, TheCMakeFunctionAddsATestAndAWayToUpdateIt) {
   const ScratchFolder build;
   const auto test_with = [&](const std::string& count) {
-    const Command configure({COPYSIM_CMAKE, "-S", COPYSIM_SOURCES "/tests/regression/project", "-B",
-                             build.path(), "-DCOPYSIM_EXECUTABLE=" + copysim_command(),
+    const std::string project = COPYSIM_SOURCES "/tests/regression/project";
+    const Command configure({COPYSIM_CMAKE, "-S", project, "-B", build.path(),
+                             "-DCOPYSIM_EXECUTABLE=" + copysim_command(),
                              "-DPROGRAM=" + test_program("copy_workloads"), "-DCOUNT=" + count});
     EXPECT_EQ(configure.status, 0) << configure.err;
     return Command({COPYSIM_CMAKE, "--build", build.path(), "--target", "test"}).status;

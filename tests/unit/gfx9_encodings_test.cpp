@@ -108,7 +108,7 @@ Wave progressing_wave(std::mt19937_64& random) {
   for (const u16 mask : {u16{0}, u16{8}, vcc_register}) {
     if (random() % 4 != 0) wave.set_pair(mask, random() % 2 == 0 ? 0 : all_lanes);
   }
-  for (u16 index = 0; index < wave.vectors.size(); ++index) {
+  for (std::size_t index = 0; index < wave.vectors.size(); ++index) {
     const u32 first = wave.vectors[index][0] + random() % 3 * (random() % 256 - 128);
     const u32 size = u32{1} << random() % (random() % 2 == 0 ? 3 : 26);
     const std::array<u32, 5> steps{0, 0, size, size * 3, -size};
