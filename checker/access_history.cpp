@@ -52,7 +52,8 @@ void AccessHistory::check(const AccessRecord& access, const VectorClock& clock,
     // Benchmarks queue one copy many times over, and a queue of blit kernels lets those overlap.
     const bool repeats = access.access == earlier.access && access.actor.source_shift &&
                          access.actor.source_shift == earlier.actor.source_shift &&
-                         access.actor.unit == earlier.actor.unit;
+                         access.actor.unit == earlier.actor.unit &&
+                         access.actor.thread == earlier.actor.thread;
     if (writes && !repeats && !clock.knows(earlier.epoch) &&
         !(access.actor.is_host() && earlier.actor.is_host())) {
       if (const auto shared = earlier.bytes.first_shared_with(access.bytes)) {
