@@ -1,5 +1,7 @@
 #include "preload/session.h"
 
+#include <malloc.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -36,6 +38,9 @@ Session* Session::instance() {
   ++simulator_depth;
   static std::once_flag once;
   std::call_once(once, [&] {
+    // Where a buffer starts in its page shows in the trace, and on the heap that depends on every
+    // earlier allocation. Left alone, glibc raises this threshold whenever a large block is freed.
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
     try {
       auto* session = new Session(work_directory, checker::CheckOptions::from_environment());
       session->m_hooks.return_to_program();
