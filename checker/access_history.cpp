@@ -10,6 +10,29 @@ namespace {
 /// Bounds the memory of a program that never waits for its work.
 constexpr std::size_t most_records = 1 << 16;
 
+void report_any_conflict(const AccessRecord& earlier, const AccessRecord& access,
+                         const VectorClock& clock, const AccessHistory::Conflict& conflict) {
+  if (clock.knows(earlier.epoch) || (access.actor.is_host() && earlier.actor.is_host())) return;
+  if (access.access == traces::Access::read && earlier.access == traces::Access::read) return;
+  // Benchmarks queue one copy many times over, and a queue of blit kernels lets those overlap.
+  const bool repeats = access.access == earlier.access && access.actor.source_shift &&
+                       access.actor.source_shift == earlier.actor.source_shift &&
+                       access.actor.unit == earlier.actor.unit &&
+                       access.actor.thread == earlier.actor.thread;
+  if (repeats) return;
+  if (const auto shared = earlier.bytes.first_shared_with(access.bytes)) {
+    conflict(earlier, access, *shared);
+  }
+}
+
+/// Whether whatever is unordered with `earlier` is unordered with `access` too.
+bool is_redundant(const AccessRecord& earlier, const AccessRecord& access,
+                  const VectorClock& clock) {
+  return clock.knows(earlier.epoch) &&
+         (access.access == traces::Access::write || earlier.access == traces::Access::read) &&
+         (!access.actor.is_host() || earlier.actor.is_host()) && access.bytes.covers(earlier.bytes);
+}
+
 }  // namespace
 
 std::string Actor::describe() const {
@@ -28,13 +51,12 @@ void AccessHistory::erase_where(auto is_unwanted) {
   std::erase_if(m_records, [](const auto& each) { return each.second.empty(); });
 }
 
-void AccessHistory::erase_within(AddressRange range,
-                                 const std::function<bool(const AccessRecord&)>& visit) {
+void AccessHistory::erase_overlapping(AddressRange range, auto is_unwanted) {
   for (auto& [width, records] : m_records) {
     auto entry = records.lower_bound(range.begin - std::min(range.begin, Address{1} << width));
     while (entry != records.end() && entry->first < range.end) {
       const AccessRecord& record = entry->second.record;
-      if (record.bytes.bounds().end > range.begin && visit(record)) {
+      if (record.bytes.bounds().end > range.begin && is_unwanted(record)) {
         entry = records.erase(entry);
         --m_size;
       } else {
@@ -44,37 +66,26 @@ void AccessHistory::erase_within(AddressRange range,
   }
 }
 
-void AccessHistory::check(const AccessRecord& access, const VectorClock& clock,
-                          const Conflict& conflict) {
-  const auto look_at = [&](const AccessRecord& earlier) {
-    const bool writes =
-        access.access == traces::Access::write || earlier.access == traces::Access::write;
-    // Benchmarks queue one copy many times over, and a queue of blit kernels lets those overlap.
-    const bool repeats = access.access == earlier.access && access.actor.source_shift &&
-                         access.actor.source_shift == earlier.actor.source_shift &&
-                         access.actor.unit == earlier.actor.unit &&
-                         access.actor.thread == earlier.actor.thread;
-    if (writes && !repeats && !clock.knows(earlier.epoch) &&
-        !(access.actor.is_host() && earlier.actor.is_host())) {
-      if (const auto shared = earlier.bytes.first_shared_with(access.bytes)) {
-        conflict(earlier, *shared);
-      }
-    }
-    return false;
-  };
-  erase_within(access.bytes.bounds(), std::cref(look_at));
+void AccessHistory::erase_within(AddressRange range,
+                                 const std::function<bool(const AccessRecord&)>& visit) {
+  erase_overlapping(range, std::cref(visit));
 }
 
-void AccessHistory::add(AccessRecord access, const VectorClock& clock) {
-  // Whatever is unordered with the earlier one is unordered with this one too.
-  const auto is_redundant = [&](const AccessRecord& earlier) {
-    return clock.knows(earlier.epoch) &&
-           (access.access == traces::Access::write || earlier.access == traces::Access::read) &&
-           (!access.actor.is_host() || earlier.actor.is_host()) &&
-           access.bytes.covers(earlier.bytes);
-  };
+void AccessHistory::check(const AccessRecord& access, const VectorClock& clock,
+                          const Conflict& conflict) {
+  erase_overlapping(access.bytes.bounds(), [&](const AccessRecord& earlier) {
+    report_any_conflict(earlier, access, clock, conflict);
+    return false;
+  });
+}
+
+void AccessHistory::check_and_add(AccessRecord&& access, const VectorClock& clock,
+                                  const Conflict& conflict) {
   const AddressRange bounds = access.bytes.bounds();
-  erase_within(bounds, std::cref(is_redundant));
+  erase_overlapping(bounds, [&](const AccessRecord& earlier) {
+    report_any_conflict(earlier, access, clock, conflict);
+    return is_redundant(earlier, access, clock);
+  });
   m_records[std::bit_width(bounds.size().count())].emplace(bounds.begin,
                                                            Entry{std::move(access), ++m_added});
   if (++m_size > most_records) {

@@ -48,13 +48,14 @@ struct AccessRecord {
 /// The accesses that a later one could still be unordered with.
 class AccessHistory {
  public:
-  using Conflict = std::function<void(const AccessRecord& earlier, Address first_shared)>;
+  using Conflict = std::function<void(const AccessRecord& earlier, const AccessRecord& later,
+                                      Address first_shared)>;
 
   /// Reports each conflicting access that `clock` does not know. The host has no conflicts with
   /// itself: those are a thread sanitizer's.
   void check(const AccessRecord& access, const VectorClock& clock, const Conflict& conflict);
-  /// Keeps the access, in place of those before it that it makes redundant.
-  void add(AccessRecord access, const VectorClock& clock);
+  /// The same, and keeps the access in place of those before it that it makes redundant.
+  void check_and_add(AccessRecord&& access, const VectorClock& clock, const Conflict& conflict);
 
   /// Shows `visit` the records whose bounds overlap, and drops those for which it returns true.
   void erase_within(AddressRange range, const std::function<bool(const AccessRecord&)>& visit);
@@ -69,6 +70,7 @@ class AccessHistory {
   };
 
   void erase_where(auto is_unwanted);
+  void erase_overlapping(AddressRange range, auto is_unwanted);
 
   /// By the bit width of their span, which bounds how far before a range an overlap can begin.
   std::map<unsigned, std::multimap<Address, Entry>> m_records;

@@ -30,13 +30,12 @@ bool overlap(const std::optional<traces::Traffic>& a, const std::optional<traces
 
 }  // namespace
 
-Time Advisor::time_on_link(Bytes size) const {
-  Bandwidth rate = m_context.machine.sdma.ceiling;
-  const machine::Topology& topology = m_context.topology;
+Advisor::Advisor(const model::Context& context, Reporter& reporter)
+    : m_context(context), m_reporter(reporter), m_link_rate(context.machine.sdma.ceiling) {
+  const machine::Topology& topology = context.topology;
   for (const std::size_t wire : topology.route(topology.gpus().front(), machine::first_cpu).wires) {
-    rate = std::min(rate, topology.wires()[wire].capacity);
+    m_link_rate = std::min(m_link_rate, topology.wires()[wire].capacity);
   }
-  return nearest(size / rate);
 }
 
 void Advisor::note_operation(const traces::Operation& record, Site site, bool is_independent) {

@@ -10,8 +10,7 @@ namespace copysim::checker {
 /// Adds up wasted time by the place in the program that wasted it.
 class Advisor {
  public:
-  Advisor(const model::Context& context, Reporter& reporter)
-      : m_context(context), m_reporter(reporter) {}
+  Advisor(const model::Context& context, Reporter& reporter);
 
   /// `is_independent` if nothing but its engine's order put it after that engine's last copy.
   void note_operation(const traces::Operation& record, Site site, bool is_independent);
@@ -43,11 +42,12 @@ class Advisor {
   };
 
   void add(Rule rule, Site site, const Tally& tally) { m_tallies[{rule, site}] += tally; }
-  [[nodiscard]] Time time_on_link(Bytes size) const;
+  [[nodiscard]] Time time_on_link(Bytes size) const { return nearest(size / m_link_rate); }
   void advise(Rule rule, Site site, const Tally& tally);
 
   const model::Context& m_context;
   Reporter& m_reporter;
+  Bandwidth m_link_rate;
   std::map<std::pair<Rule, Site>, Tally> m_tallies;
   std::map<std::string_view, LastCopy> m_engines;
   std::set<std::pair<Address, Address>> m_locked_before;

@@ -29,8 +29,9 @@ Site CallSites::capture() {
   std::array<Address, deepest_stack> buffer;
   const std::span stack =
       std::span{buffer}.first(m_backtrace(reinterpret_cast<void**>(buffer.data()), buffer.size()));
+  if (bytes_of(frames(m_latest)) == bytes_of(stack)) return m_latest;
   if (const auto found = m_known.find(bytes_of(stack)); found != m_known.end())
-    return found->second;
+    return m_latest = found->second;
   if (m_stacks.size() == most_sites) return Site::none;
 
   const auto site = static_cast<Site>(m_stacks.size());

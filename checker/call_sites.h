@@ -29,6 +29,7 @@ class CallSites {
 
  private:
   int (*m_backtrace)(void**, int) = nullptr;
+  Site m_latest{};
   std::vector<std::vector<Address>> m_stacks{1};
   std::unordered_map<std::string_view, Site> m_known;  ///< By the bytes of `m_stacks`' elements.
 };

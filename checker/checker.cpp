@@ -128,12 +128,11 @@ void Checker::check_touches(Running& operation, const traces::Operation& record)
     actor.kind = Actor::Kind::kernel;
     actor.kernel = record.kernel->name;
   }
-  const auto keep = [&](AccessRecord access) {
+  const auto keep = [&](AccessRecord&& access) {
     access.epoch = *operation.epoch;
     access.actor = actor;
-    check(access, operation.clock);
     m_device_accesses.learn(access.epoch);
-    m_history.add(std::move(access), operation.clock);
+    check(std::move(access), operation.clock, Keep::yes);
   };
   if (record.engine == traces::Engine::cpu) {
     for (AccessRecord& access : requested_accesses(*operation.submission)) keep(std::move(access));
@@ -291,19 +290,23 @@ bool Checker::may_have_been_seen(const Submission& submission) const {
 bool Checker::check_on_host(AccessRecord access) {
   HostThread& thread = enter();
   access.epoch = thread.latest = m_ordering.chains().stamp(thread.clock, thread.latest);
-  const bool found = check(access, thread.clock);
-  if (!m_pending.empty() || m_ordering.is_strict()) m_history.add(std::move(access), thread.clock);
-  return found;
+  const bool may_matter_later = !m_pending.empty() || m_ordering.is_strict();
+  return check(std::move(access), thread.clock, may_matter_later ? Keep::yes : Keep::no);
 }
 
-bool Checker::check(const AccessRecord& access, const VectorClock& clock) {
+bool Checker::check(AccessRecord&& access, const VectorClock& clock, Keep keep) {
   bool found = false;
-  const auto on_conflict = [&](const AccessRecord& earlier, Address first_shared) {
-    if (is_excused(earlier, access) || is_excused(access, earlier)) return;
+  const auto on_conflict = [&](const AccessRecord& earlier, const AccessRecord& later,
+                               Address first_shared) {
+    if (is_excused(earlier, later) || is_excused(later, earlier)) return;
     found = true;
-    report(earlier, access, first_shared);
+    report(earlier, later, first_shared);
   };
-  m_history.check(access, clock, std::cref(on_conflict));
+  if (keep == Keep::yes) {
+    m_history.check_and_add(std::move(access), clock, std::cref(on_conflict));
+  } else {
+    m_history.check(access, clock, std::cref(on_conflict));
+  }
   return found;
 }
 

@@ -92,7 +92,10 @@ class Checker final : public model::Observer {
   void destroying_signal(Address signal);
   /// The calling thread is about to block until a signal changes. Returns where to list them.
   std::vector<Address>& awaiting(traces::ThreadId thread);
-  void wait_is_over(traces::ThreadId thread);
+  /// Must come before the calling thread, if it is waiting, gives up the turn. Most waits end
+  /// without that, and have no use for their stack.
+  void note_where_thread_waits();
+  void wait_is_over();
   /// The calling thread has looked at the signal's value.
   void thread_saw_signal(Address signal);
 
@@ -140,12 +143,6 @@ class Checker final : public model::Observer {
     bool is_independent = false;
   };
 
-  struct Wait {
-    std::vector<Address> signals;
-    Site site{};
-    Time start{};
-  };
-
   std::pair<const std::string, UnitOrder>& unit_named(std::string_view label);
   std::shared_ptr<Submission> submit(const Actor& actor);
   void retire(Submission& submission);
@@ -160,7 +157,8 @@ class Checker final : public model::Observer {
   std::optional<AccessRecord> record_of(AddressRange range, traces::Access access);
   /// What a copy says that it will touch, where it says so exactly.
   std::vector<AccessRecord> requested_accesses(const Submission& submission);
-  bool check(const AccessRecord& access, const VectorClock& clock);
+  enum class Keep { no, yes };
+  bool check(AccessRecord&& access, const VectorClock& clock, Keep keep);
   bool check_against_free_copies(const AccessRecord& access);
   /// Whether a thread may have polled its bytes, though it has yet to signal.
   [[nodiscard]] bool may_have_been_seen(const Submission& submission) const;
@@ -190,7 +188,8 @@ class Checker final : public model::Observer {
   std::size_t m_next_sweep = 0;
   traces::EventId m_failed{};
 
-  std::map<traces::ThreadId, Wait> m_waits;
+  /// The advice for HIP counts its waits, by their stacks.
+  bool m_has_met_hip = false;
   Address m_polled_signal = 0;
   std::unordered_map<Address, Site> m_signal_origins;
   /// Why a signal that some call promised to decrement will stay as it is.

@@ -228,6 +228,7 @@ void Checker::runtime_stops() {
 
 void Checker::created_signal(const Call& call, Address signal) {
   m_signal_origins[signal] = call.actor.site;
+  m_has_met_hip = m_has_met_hip || m_reporter.caller(call.actor.site).owner == Owner::hip;
   m_ordering.release_signal(signal, {}, Ordering::Change::replaces);
   m_ordering.settle_signal(signal);
 }
@@ -246,16 +247,22 @@ void Checker::destroying_signal(Address signal) {
 }
 
 std::vector<Address>& Checker::awaiting(traces::ThreadId thread) {
-  m_ordering.thread()->id = thread;
-  Wait& wait = m_waits[thread];
-  wait.site = m_reporter.here();
-  wait.start = m_platform.clock.now();
-  return wait.signals;
+  HostThread& self = *m_ordering.thread();
+  self.id = thread;
+  self.wait.site = m_has_met_hip ? m_reporter.here() : Site::none;
+  self.wait.start = m_platform.clock.now();
+  return self.wait.signals;
 }
 
-void Checker::wait_is_over(traces::ThreadId thread) {
-  const auto wait = m_waits.extract(thread);
-  m_advisor.note_wait(m_platform.clock.now() - wait.mapped().start, wait.mapped().site);
+void Checker::note_where_thread_waits() {
+  SignalWait& wait = m_ordering.thread()->wait;
+  if (!wait.signals.empty() && wait.site == Site::none) wait.site = m_reporter.here();
+}
+
+void Checker::wait_is_over() {
+  SignalWait& wait = m_ordering.thread()->wait;
+  wait.signals.clear();
+  if (m_has_met_hip) m_advisor.note_wait(m_platform.clock.now() - wait.start, wait.site);
 }
 
 void Checker::thread_saw_signal(Address signal) {

@@ -49,7 +49,12 @@ std::string Checker::name_of_signal(Address signal) const {
 std::string Checker::explain_hang() {
   std::vector<Mention> chain;
   std::vector<Address> awaited;
-  for (const auto& [thread, wait] : m_waits) {
+  note_where_thread_waits();
+  std::map<traces::ThreadId, SignalWait> waits;
+  for (const auto& thread : m_ordering.threads()) {
+    if (!thread->wait.signals.empty()) waits[thread->id] = thread->wait;
+  }
+  for (const auto& [thread, wait] : waits) {
     chain.push_back({fmt::format("thread {} waits", traces::number(thread)), wait.site});
     awaited.insert(awaited.end(), wait.signals.begin(), wait.signals.end());
   }

@@ -98,7 +98,8 @@ void Ordering::acquire_signal(Address signal, VectorClock& clock) {
 void UnitOrder::start(VectorClock& clock, Follows follows) {
   if (follows == Follows::all_copies) {
     clock.learn(m_finished);
-    for (auto earlier = m_copies.rbegin(); earlier != m_copies.rend(); ++earlier) {
+    const bool has_news = !clock.knows(m_all_copies);
+    for (auto earlier = m_copies.rbegin(); has_news && earlier != m_copies.rend(); ++earlier) {
       if (!clock.knows(earlier->itself) && clock.knows(earlier->submission)) {
         clock.learn(earlier->clock);
       }
@@ -126,6 +127,7 @@ void UnitOrder::finish(const VectorClock& clock, Epoch submission, Follows follo
     if (is_barrier) m_before_every_packet.learn(clock);
     return;
   }
+  m_all_copies.learn(latest);
   m_copies.push_back({submission, latest, clock});
   if (m_copies.size() > most_unordered_copies) {
     m_finished.learn(m_copies.front().clock);

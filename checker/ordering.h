@@ -5,11 +5,19 @@
 #include <memory>
 #include <unordered_map>
 
+#include "checker/call_sites.h"
 #include "checker/vector_clock.h"
 #include "common/address.h"
 #include "model/observer.h"
 
 namespace copysim::checker {
+
+/// A thread's wait for any of some signals.
+struct SignalWait {
+  std::vector<Address> signals;  ///< None unless it is waiting.
+  Site site{};
+  Time start{};
+};
 
 /// What one of the host's threads knows to have happened.
 struct HostThread {
@@ -20,6 +28,7 @@ struct HostThread {
   bool is_runtimes = false;
   /// It has slept, and done nothing since that the checker sees.
   bool has_slept = false;
+  SignalWait wait;
 };
 
 /// Happens-before among the host's threads, and through signals. Threads can synchronise by
@@ -34,6 +43,7 @@ class Ordering {
 
   /// The calling thread. One that was never started here may know anything.
   const std::shared_ptr<HostThread>& thread();
+  [[nodiscard]] const std::list<std::shared_ptr<HostThread>>& threads() const { return m_threads; }
   /// A thread that the caller is creating, which must pass this to `begin_thread`.
   std::shared_ptr<HostThread>* spawn(bool is_runtimes);
   static void begin_thread(std::shared_ptr<HostThread>* thread);
@@ -113,6 +123,7 @@ class UnitOrder {
   /// An engine runs copies in the order of submission, which counts only where the program made
   /// sure of it. Those before these are taken to count.
   std::deque<Copy> m_copies;
+  VectorClock m_all_copies;
 };
 
 }  // namespace copysim::checker

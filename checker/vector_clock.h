@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -15,37 +16,49 @@ struct Epoch {
 /// The events that happened before some point.
 class VectorClock {
  public:
-  [[nodiscard]] std::size_t chains() const { return m_counts.size(); }
   [[nodiscard]] std::uint64_t at(std::size_t chain) const {
-    return chain < chains() ? m_counts[chain] : 0;
+    if (chain < few) return m_first[chain];
+    return chain < chains() ? m_rest[chain - few] : 0;
   }
   [[nodiscard]] bool knows(Epoch event) const { return at(event.chain) >= event.count; }
   [[nodiscard]] bool knows(const VectorClock& other) const {
     for (std::size_t chain = 0; chain < other.chains(); ++chain) {
-      if (at(chain) < other.m_counts[chain]) return false;
+      if (at(chain) < other.at(chain)) return false;
     }
     return true;
   }
 
   void learn(Epoch event) {
-    if (chains() <= event.chain) m_counts.resize(event.chain + 1);
-    m_counts[event.chain] = std::max(m_counts[event.chain], event.count);
+    if (chains() <= event.chain) m_rest.resize(event.chain + 1 - few);
+    std::uint64_t& count = event.chain < few ? m_first[event.chain] : m_rest[event.chain - few];
+    count = std::max(count, event.count);
   }
   void learn(const VectorClock& other) {
-    if (chains() < other.chains()) m_counts.resize(other.chains());
-    for (std::size_t chain = 0; chain < other.chains(); ++chain) {
-      m_counts[chain] = std::max(m_counts[chain], other.m_counts[chain]);
+#pragma GCC unroll 4
+    for (std::size_t chain = 0; chain < few; ++chain) {
+      m_first[chain] = std::max(m_first[chain], other.m_first[chain]);
     }
+    if (!other.m_rest.empty()) learn_rest(other);
   }
   void keep_common(const VectorClock& other) {
-    for (std::size_t chain = 0; chain < chains(); ++chain) {
-      m_counts[chain] = std::min(m_counts[chain], other.at(chain));
-    }
+    if (chains() > other.chains()) m_rest.resize(other.m_rest.size());
+    std::ranges::transform(m_first, other.m_first, m_first.begin(), std::ranges::min);
+    std::ranges::transform(m_rest, other.m_rest, m_rest.begin(), std::ranges::min);
   }
-  void clear() { m_counts.clear(); }
+  void clear() { *this = {}; }
 
  private:
-  std::vector<std::uint64_t> m_counts;
+  /// Most programs need no more chains than this, and their clocks then need no heap.
+  static constexpr std::size_t few = 4;
+
+  [[nodiscard]] std::size_t chains() const { return few + m_rest.size(); }
+  [[gnu::noinline]] void learn_rest(const VectorClock& other) {
+    if (chains() < other.chains()) m_rest.resize(other.m_rest.size());
+    std::ranges::transform(m_rest, other.m_rest, m_rest.begin(), std::ranges::max);
+  }
+
+  std::array<std::uint64_t, few> m_first{};
+  std::vector<std::uint64_t> m_rest;
 };
 
 /// Puts each event at the end of a chain that it follows. Clocks are thus as long as the program is

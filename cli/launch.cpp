@@ -82,13 +82,14 @@ fs::path library_directory() {
 }
 
 std::vector<std::string> program_environment(const RunOptions& options,
+                                             const std::optional<machine::Machine>& machine,
                                              const fs::path& work_directory) {
   Variables variables = inherited_variables();
   prepend(variables["LD_LIBRARY_PATH"], library_directory().string());
 #ifdef __x86_64__
   preload(variables, "libhsa-runtime64.so.1");
 #endif
-  if (options.uses_real_devices()) {
+  if (!machine) {
     variables[run_environment::device_work_directory] = work_directory.string();
     prepend(variables["OPENCL_LAYERS"],
             (library_directory() / "libcopysim_opencl_layer.so").string());
@@ -97,7 +98,7 @@ std::vector<std::string> program_environment(const RunOptions& options,
     variables[run_environment::work_directory] = work_directory.string();
     variables[run_environment::cache_directory] = cache_directory(work_directory).string();
     add_simulation(variables, options);
-    if (options.machine.load().family == machine::Family::videocore) {
+    if (machine->family == machine::Family::videocore) {
       use_simulated_opencl(variables, options, work_directory);
     }
   }

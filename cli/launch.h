@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,9 @@ namespace copysim::cli {
 std::filesystem::path library_directory();
 
 /// This process's environment, with what puts copysim between a program and its GPUs.
+/// There is no machine for real devices.
 std::vector<std::string> program_environment(const RunOptions& options,
+                                             const std::optional<machine::Machine>& machine,
                                              const std::filesystem::path& work_directory);
 
 }  // namespace copysim::cli

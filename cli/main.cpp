@@ -1,14 +1,36 @@
 #include <fmt/core.h>
 
 #include "cli/subcommands.h"
+#include "cli/supervisor.h"
 #include "common/run_environment.h"
 
 namespace copysim::cli {
 namespace {
 
+/// Shows an option's value and default, without the library's notes on validators and exclusions.
+class PlainHelp : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_type_size() == 0 || option->get_items_expected_max() == 0) return {};
+    const std::string type = option->get_type_name();
+    const std::size_t choices = type.find('{');
+    return " " +
+           (choices == std::string::npos ? type.substr(0, type.find(':')) : type.substr(choices));
+  }
+  std::string make_option_desc(const CLI::Option* option) const override {
+    const std::string usual = option->get_default_str();
+    return option->get_description() + (usual.empty() ? "" : " (default: " + usual + ")");
+  }
+  std::string make_option_usage(const CLI::Option* option) const override {
+    const std::string name = option->get_name() + (option->get_expected_max() > 1 ? "..." : "");
+    return option->get_required() ? name : "[" + name + "]";
+  }
+};
+
 int dispatch(int argc, char** argv) {
   CLI::App app("copysim runs GPU programs without a GPU, and says what their copies cost.",
                "copysim");
+  app.formatter(std::make_shared<PlainHelp>());
   app.set_version_flag("--version", "copysim " COPYSIM_VERSION);
   app.require_subcommand(0, 1);
   const std::vector<Subcommand> subcommands = {
@@ -43,6 +65,8 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return copysim::cli::dispatch(argc, argv);
+  } catch (const copysim::cli::Interrupted& stop) {
+    return copysim::cli::Ending{.signal = stop.signal}.shell_status();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "copysim: %s\n", error.what());
     return copysim::run_environment::bad_input_status;

@@ -56,18 +56,19 @@ int run_replay(const ReplayOptions& options) {
 
   std::optional<traces::Summary> summary;
   {
-    const RunFiles files(options.output, machine::to_toml(target));
+    traces::Header header{.machine = target.name, .runtime = run.header.runtime};
+    if (!run.machine_file) header.runtime = "replay";
+    RunFiles files(options.output, target, header);
     std::vector<std::string> environment;
     for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
-    const Ending ending = supervise(worker_command(options, run, files), environment);
+    const Ending ending = supervise(worker_command(options, run, files), environment,
+                                    [&] { return files.work_ahead(); });
     if (ending.signal != 0) {
       throw InputError(fmt::format("the replay was ended by signal {} ({})", ending.signal,
                                    strsignal(ending.signal)));
     }
     if (ending.status != 0) return ending.status;
-    traces::Header header{.machine = target.name, .runtime = run.header.runtime};
-    if (!run.machine_file) header.runtime = "replay";
-    summary = files.collect(header);
+    summary = files.collect();
   }
   fmt::print(stderr, "{}copysim: trace, timeline and summary are in {}\n", to_table(*summary),
              options.output.string());
@@ -89,11 +90,12 @@ Subcommand add_replay(CLI::App& app) {
       ->type_name("DIR")
       ->default_str(options->output.string());
 
-  command->add_flag("--replan", options->replans,
-                    "Make the pageable copies as the copy engine would. Its settings imply this:");
+  command->add_flag(
+      "--replan", options->replans,
+      "Make the pageable copies as the copy engine would. The options below imply it");
   const auto add_setting = [&](const char* name, std::size_t& value, const CLI::Validator& check,
                                const char* help) {
-    command->add_option(name, value, help)
+    return command->add_option(name, value, help)
         ->transform(CLI::AsSizeValue(false).description(""))
         ->check(check)
         ->type_name("SIZE")
@@ -103,7 +105,8 @@ Subcommand add_replay(CLI::App& app) {
   Settings& engine = options->engine;
   const CLI::Validator any_size = CLI::Range(std::size_t{0}, SIZE_MAX).description("");
   add_setting("--buffers", engine.buffers, CLI::Range(std::size_t{1}, Settings::most_buffers),
-              "Staging buffers (default: 2)");
+              "Staging buffers, from 1 to 4 (default: 2)")
+      ->type_name("N");
   add_setting("--buffer-size", engine.buffer_size,
               CLI::Range(static_cast<std::size_t>(page_size.count()), Settings::largest_buffer),
               "The size of each (default: 4M)");

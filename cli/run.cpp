@@ -65,14 +65,17 @@ std::pair<Ending, traces::Summary> run(const RunOptions& options) {
   }
   check_family_options(options, machine);
 
-  const RunFiles files(options.output, machine ? machine::to_toml(*machine) : "");
-  const Ending ending =
-      supervise(options.command, program_environment(options, files.work_directory()));
   traces::Header header{
       .machine = machine ? std::string_view(machine->name) : name_of(options.runtime),
       .runtime = name_of(options.runtime)};
   if (options.timing_only) header.timing_only = true;
-  return {ending, files.collect(header)};
+  RunFiles files(options.output, machine, header);
+  // Times that are measured would suffer from other work.
+  const bool works_ahead = machine && options.host_time == HostTime::free;
+  const Ending ending =
+      supervise(options.command, program_environment(options, machine, files.work_directory()),
+                [&] { return works_ahead && files.work_ahead(); });
+  return {ending, files.collect()};
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ Subcommand add_run(CLI::App& app) {
   command
       ->add_option("--async-header", options->async_header,
                    "On a Raspberry Pi, the _async.h that OpenCL's async copies come from")
+      ->type_name("FILE")
       ->check(CLI::ExistingFile);
   command->add_flag("--trace-dma", options->trace_dma,
                     "On a Raspberry Pi, put every DMA in the trace and the timeline");

@@ -1,16 +1,16 @@
 #include "cli/run_files.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <limits>
 #include <utility>
 
 #include "cli/output_file.h"
 #include "common/run_environment.h"
 #include "model/machine/machine_file.h"
 #include "model/machine/values.h"
+#include "traces/process_log.h"
 #include "traces/results.h"
 #include "traces/timeline.h"
-#include "traces/trace_reader.h"
 #include "traces/trace_writer.h"
 
 namespace copysim::cli {
@@ -18,91 +18,119 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Process ids and start times differ between runs, so the contents decide the order.
-std::vector<fs::path> process_traces(const fs::path& directory) {
-  std::vector<fs::path> files;
-  for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
-    if (entry.path().extension() == run_environment::process_trace_suffix) files.push_back(entry);
-  }
-  std::ranges::sort(files, [](const fs::path& a, const fs::path& b) {
-    std::ifstream first(a);
-    std::ifstream second(b);
-    using Reader = std::istreambuf_iterator<char>;
-    return std::lexicographical_compare(Reader{first}, Reader{}, Reader{second}, Reader{});
-  });
-  return files;
-}
-
-/// What follows the last newline is padding, and perhaps a record that a crash cut short.
-void append_whole_lines(const fs::path& file, std::ostream& out) {
-  std::ifstream in(file);
-  std::string block(1 << 18, '\0');
-  std::string unfinished;
-  for (bool more = true; more;) {
-    in.read(block.data(), std::ssize(block));
-    std::string_view text(block.data(), in.gcount());
-    text = text.substr(0, text.find('\0'));
-    more = text.size() == block.size();
-    if (const std::size_t last = text.rfind('\n'); last != std::string_view::npos) {
-      out << std::exchange(unfinished, {}) << text.substr(0, last + 1);
-      text.remove_prefix(last + 1);
-    }
-    unfinished += text;
-  }
-}
+/// Few enough that a request to stop is passed on promptly.
+constexpr std::size_t records_per_step = 4096;
 
 }  // namespace
 
-RunFiles::RunFiles(fs::path output, std::string machine_file)
-    : m_output(std::move(output)), m_machine_file(std::move(machine_file)) {
+/// The results so far.
+class RunFiles::Drafts {
+ public:
+  Drafts(const fs::path& output, const traces::Header& header)
+      : m_trace_file(output / traces::trace_file), m_timeline_file(output / "timeline.json") {
+    add(header);
+  }
+
+  [[nodiscard]] const fs::path& current_log() const { return m_current_log; }
+  void open(const fs::path& log) {
+    m_log.emplace(log);
+    m_current_log = log;
+  }
+  /// Returns whether the current log has more.
+  bool read(std::size_t most = std::numeric_limits<std::size_t>::max()) {
+    if (!m_log) return false;
+    m_log->catch_up();
+    for (; most > 0; --most) {
+      const traces::Event* event = m_log->next();
+      if (event == nullptr) return false;
+      add(*event);
+    }
+    return true;
+  }
+
+  traces::Results publish() {
+    m_trace.finish();
+    m_timeline.finish();
+    m_trace_file.close();
+    m_timeline_file.publish();
+    m_trace_file.publish();
+    return {m_summary.summary(), m_profile.finish()};
+  }
+
+ private:
+  void add(const traces::Event& event) {
+    m_trace.add(event);
+    m_timeline.add(event);
+    m_summary.add(event);
+    m_profile.add(event);
+  }
+
+  fs::path m_current_log;
+  std::optional<traces::ProcessLogReader> m_log;
+  OutputFile m_trace_file;
+  OutputFile m_timeline_file;
+  traces::TraceWriter m_trace{m_trace_file.stream()};
+  traces::TimelineWriter m_timeline{m_timeline_file.stream()};
+  traces::SummaryBuilder m_summary;
+  traces::ProfileBuilder m_profile;
+};
+
+RunFiles::RunFiles(fs::path output, const std::optional<machine::Machine>& machine,
+                   const traces::Header& header)
+    : m_output(std::move(output)), m_header(header) {
   std::error_code error;
   fs::create_directories(m_output, error);
   if (error)
     throw InputError(fmt::format("cannot create {}: {}", m_output.string(), error.message()));
-  const OutputFile trial(m_output / "trace.jsonl");
+  const OutputFile trial(m_output / traces::trace_file);
 
-  // Not inside the output folder: a path of another length would shift the program's heap.
-  std::string work = fs::absolute(fs::temp_directory_path() / "copysim-XXXXXX");
-  if (mkdtemp(work.data()) == nullptr) {
-    throw InputError(fmt::format("cannot create {}: {}", work, std::strerror(errno)));
-  }
-  m_work = work;
+  if (!machine) return;
+  m_machine_file = machine::to_toml(*machine);
+  m_settings = machine::values_of(*machine);
   write_file(m_work / run_environment::machine_file, m_machine_file);
 }
 
-RunFiles::~RunFiles() {
-  std::error_code ignored;
-  fs::remove_all(m_work, ignored);
+RunFiles::~RunFiles() = default;
+
+bool RunFiles::work_ahead() {
+  if (!m_works_ahead) return false;
+  try {
+    if (!m_drafts) {
+      const std::vector<fs::path> logs = traces::process_logs(m_work.path());
+      if (logs.empty()) return false;
+      m_drafts = std::make_unique<Drafts>(m_output, m_header);
+      m_drafts->open(logs.front());
+    }
+    return m_drafts->read(records_per_step);
+  } catch (const std::exception&) {
+    // The program goes on, and `collect` will meet the same error if it lasts.
+    m_drafts.reset();
+    m_works_ahead = false;
+    return false;
+  }
 }
 
-traces::Summary RunFiles::collect(const traces::Header& header) const {
-  OutputFile trace(m_output / "trace.jsonl");
-  trace.stream() << traces::LineWriter{}.line(header);
-  for (const fs::path& file : process_traces(m_work)) append_whole_lines(file, trace.stream());
+traces::Summary RunFiles::collect() {
+  std::vector<fs::path> logs = traces::process_logs(m_work.path());
+  std::ranges::sort(logs, traces::comes_first_in_trace);
+  if (!m_drafts || logs.empty() || m_drafts->current_log() != logs.front()) {
+    m_drafts.reset();
+    m_drafts = std::make_unique<Drafts>(m_output, m_header);
+  }
+  for (const fs::path& log : logs) {
+    if (log != m_drafts->current_log()) m_drafts->open(log);
+    m_drafts->read();
+  }
 
-  OutputFile timeline_file(m_output / "timeline.json");
-  traces::TimelineWriter timeline(timeline_file.stream());
-  traces::SummaryBuilder builder;
-  traces::ProfileBuilder profile;
-  traces::read_trace(trace.close(), [&](const traces::Event& event) {
-    builder.add(event);
-    profile.add(event);
-    timeline.add(event);
-  });
-  timeline.finish();
-
-  trace.publish();
-  timeline_file.publish();
-  traces::Results results{builder.summary(), profile.finish()};
+  traces::Results results = m_drafts->publish();
+  results.settings = m_settings;
   if (m_machine_file.empty()) {
     fs::remove(m_output / run_environment::machine_file);  // An earlier run's would mislead.
   } else {
-    const fs::path machine = fs::absolute(m_output / run_environment::machine_file);
-    write_file(machine, m_machine_file);
-    results.settings = machine::values_of(machine::load_machine(machine.string()));
+    write_file(m_output / run_environment::machine_file, m_machine_file);
   }
   write_file(m_output / traces::summary_file, to_json(results));
-  return builder.summary();
+  return results.summary;
 }
 
 }  // namespace copysim::cli

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
+#include <memory>
+#include <optional>
 
+#include "common/scratch_folder.h"
+#include "model/machine/machine.h"
 #include "traces/summary.h"
 
 namespace copysim::cli {
@@ -10,22 +13,33 @@ namespace copysim::cli {
 /// The files of one run: a temporary folder that its processes write to, and the results.
 class RunFiles {
  public:
-  /// `machine_file` is empty for real devices. Throws InputError at once if the results could not
-  /// be written.
-  RunFiles(std::filesystem::path output, std::string machine_file);
+  /// There is no machine for real devices. The header's text must outlast this object. Throws at
+  /// once if the results could not be written.
+  RunFiles(std::filesystem::path output, const std::optional<machine::Machine>& machine,
+           const traces::Header& header);
   ~RunFiles();
   RunFiles(const RunFiles&) = delete;
   RunFiles& operator=(const RunFiles&) = delete;
 
-  [[nodiscard]] const std::filesystem::path& work_directory() const { return m_work; }
+  [[nodiscard]] const std::filesystem::path& work_directory() const { return m_work.path(); }
 
-  /// Joins the processes' traces, and derives the timeline and the summary from them.
-  [[nodiscard]] traces::Summary collect(const traces::Header& header) const;
+  /// Does a little of `collect`'s work while the program runs, in the hope that the first process
+  /// to be seen is the only one. Returns whether there is more to do at once.
+  bool work_ahead();
+  /// Joins the processes' records into the trace, and derives the timeline and the summary.
+  traces::Summary collect();
 
  private:
+  class Drafts;
+
   std::filesystem::path m_output;
   std::string m_machine_file;
-  std::filesystem::path m_work;
+  std::map<std::string, std::string> m_settings;
+  traces::Header m_header;
+  /// Not inside the output folder: a path of another length would shift the program's heap.
+  ScratchFolder m_work;
+  std::unique_ptr<Drafts> m_drafts;
+  bool m_works_ahead = true;
 };
 
 }  // namespace copysim::cli

@@ -4,17 +4,17 @@ namespace copysim::cli {
 namespace {
 
 void add_check_options(CLI::App& command, checker::CheckOptions& checks) {
-  CLI::App* group = command.add_option_group("Checking");
+  command.option_defaults()->group("Checking");
   CLI::Option* off =
-      group->add_flag("--no-check", checks.disabled, "Look for no hazards, and give no advice");
-  group->add_flag("--check-memory", checks.memory, "Check the CPU's plain loads and stores too")
+      command.add_flag("--no-check", checks.disabled, "Look for no hazards, and give no advice");
+  command.add_flag("--check-memory", checks.memory, "Check the CPU's plain loads and stores too")
       ->excludes(off);
-  group
-      ->add_flag("--strict-threads", checks.strict_threads,
-                 "Take threads to be ordered only by what copysim sees, and not by atomics")
+  command
+      .add_flag("--strict-threads", checks.strict_threads,
+                "Take threads to be ordered only by what copysim sees, and not by atomics")
       ->excludes(off);
-  group
-      ->add_option_function<std::vector<std::string>>(
+  command
+      .add_option_function<std::vector<std::string>>(
           "--suppressions",
           [&checks](const std::vector<std::string>& files) {
             for (const std::string& file : files) checks.add_suppressions(file);
@@ -22,16 +22,18 @@ void add_check_options(CLI::App& command, checker::CheckOptions& checks) {
           "Findings to leave out, as lines of RULE:PATTERN; may be repeated")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  group
-      ->add_option("--inject", checks.injections,
-                   "Make a call fail, the Nth (lock@3) or by chance (lock@10%); may be repeated.\n"
-                   "Faults: allocation, lock, submission, completion, link:gpuN:SHARE%")
+  command
+      .add_option("--inject", checks.injections,
+                  "Make a call fail, the Nth (lock@3) or by chance (lock@10%); may be repeated.\n"
+                  "Faults: allocation, lock, submission, completion, link:gpuN:SHARE%")
       ->type_name("FAULT@WHEN")
       ->allow_extra_args(false)
       ->excludes(off);
-  group->add_option("--seed", checks.seed, "Seeds the faults that are left to chance")
+  command.add_option("--seed", checks.seed, "Seeds the faults that are left to chance")
+      ->type_name("N")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
+  command.option_defaults()->group("Options");
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ Ending ending_of(int status) {
 /// It gets a process group, so that whatever it starts can be ended with it.
 pid_t spawn_in_background(const Task& task) {
   std::vector<std::string> environment = task.variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char** entry = environ; task.inherits_variables && *entry != nullptr; ++entry) {
     const std::string_view name{*entry, std::strcspn(*entry, "=") + 1};
     const auto replaces = [&](const std::string& own) { return own.starts_with(name); };
     if (std::ranges::none_of(task.variables, replaces)) environment.emplace_back(*entry);
@@ -80,9 +80,13 @@ pid_t spawn_in_background(const Task& task) {
   const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(
       &files, posix_spawn_file_actions_destroy);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, task.log.c_str(),
-                                   O_WRONLY | O_CREAT | O_TRUNC, 0666);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  constexpr int anew = O_WRONLY | O_CREAT | O_TRUNC;
+  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, task.log.c_str(), anew, 0666);
+  if (task.output.empty()) {
+    posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, task.output.c_str(), anew, 0666);
+  }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -164,8 +168,17 @@ class Pool {
 
 void supervise_all(const Workload& workload) { Pool(workload).run(); }
 
+Ending supervise(const Task& task) {
+  Ending result;
+  supervise_all({.count = 1,
+                 .prepare = [&](std::size_t /*index*/) { return task; },
+                 .finish = [&](std::size_t /*index*/, const Ending& ending) { result = ending; }});
+  return result;
+}
+
 Ending supervise(const std::vector<std::string>& command,
-                 const std::vector<std::string>& environment) {
+                 const std::vector<std::string>& environment,
+                 const std::function<bool()>& meanwhile) {
   boost::asio::io_context events;
   boost::asio::signal_set signals(events, SIGCHLD);
   listen_for_stops(signals);
@@ -177,6 +190,10 @@ Ending supervise(const std::vector<std::string>& command,
     if (waitpid(child, &status, WNOHANG) == 0) signals.async_wait(on_signal);
   };
   signals.async_wait(on_signal);
+  while (meanwhile && !events.stopped()) {
+    events.run_for(std::chrono::milliseconds{10});
+    while (!events.stopped() && meanwhile()) events.poll();
+  }
   events.run();
   return ending_of(status);
 }

@@ -18,14 +18,18 @@ struct Ending {
 
 /// Runs a program with this process's standard streams until it ends. Requests to stop are passed
 /// on to it, so that the caller lives to collect the results. Throws InputError if it cannot start.
+/// `meanwhile`, if any, is called every few milliseconds, and again at once if it returns true.
 Ending supervise(const std::vector<std::string>& command,
-                 const std::vector<std::string>& environment);
+                 const std::vector<std::string>& environment,
+                 const std::function<bool()>& meanwhile = nullptr);
 
 /// A program to run in the background, with no input.
 struct Task {
   std::vector<std::string> command;
   std::vector<std::string> variables;  ///< NAME=VALUE, over this process's own.
-  std::filesystem::path log;           ///< Receives its output and errors.
+  bool inherits_variables = true;
+  std::filesystem::path log;  ///< Receives its errors, and its output unless that has a file.
+  std::filesystem::path output;
 };
 
 struct Workload {
@@ -45,5 +49,7 @@ struct Interrupted : std::exception {
 /// Runs the tasks in order, so many at once. A request to stop ends those that are running, without
 /// `finish`, and then throws Interrupted. Throws InputError if one cannot start.
 void supervise_all(const Workload& workload);
+/// The same, for one task.
+Ending supervise(const Task& task);
 
 }  // namespace copysim::cli

@@ -100,8 +100,10 @@ void add_execution_options(CLI::App& command, sweep::Execution& execution) {
   command
       .add_option("-j,--jobs", execution.workers,
                   "Points at once (default: the cores, or 32 Slurm tasks)")
+      ->type_name("N")
       ->check(CLI::Range(1, 1000));
-  command.add_option("--timeout", execution.timeout_seconds, "Seconds for each point")
+  command.add_option("--timeout", execution.timeout_seconds, "The limit for each point")
+      ->type_name("SECONDS")
       ->check(CLI::Range(0.001, 1e7).description(""))
       ->capture_default_str();
   command.add_flag("--restart", execution.restarts,

@@ -3,7 +3,7 @@
 /// How `copysim run` talks to the libraries that it loads into a program.
 namespace copysim::run_environment {
 
-/// Names the folder that holds the machine file and receives one trace for each process.
+/// Names the folder that holds the machine file and receives a log from each process.
 inline constexpr const char* work_directory = "COPYSIM_WORK_DIR";
 /// Takes the place of that in a run on real devices, which can itself be inside a simulated run.
 inline constexpr const char* device_work_directory = "COPYSIM_DEVICE_WORK_DIR";
@@ -23,7 +23,6 @@ inline constexpr const char* async_header = "COPYSIM_ASYNC_HEADER";
 inline constexpr const char* trace_dma = "COPYSIM_TRACE_DMA";
 
 inline constexpr const char* machine_file = "machine.toml";
-inline constexpr const char* process_trace_suffix = ".part";
 
 /// The exit status of a run that has a finding other than advice.
 inline constexpr int finding_status = 3;

@@ -18,7 +18,7 @@ copysim_component(copysim_timing STATIC
   fabric/sharing.cpp
   host/cache.cpp
   host/cpu_timing.cpp)
-target_link_libraries(copysim_timing PUBLIC copysim_machine copysim_traces)
+target_link_libraries(copysim_timing PUBLIC copysim_machine copysim_traces Boost::headers)
 
 # Memory and the instruction set need no SystemC. LLVM is linked statically and hidden: it starts
 # in a tenth of the time, and shares no state with the LLVM that HIP loads.

@@ -49,7 +49,6 @@ struct Platform::Modules {
 
 Platform::Platform(machine::Machine description, traces::Recorder& trace)
     : Context(std::move(description), trace) {
-  sc_core::sc_set_time_resolution(1, sc_core::SC_NS);
   // Standard output belongs to the program.
   sc_core::sc_report_handler::set_actions(sc_core::SC_INFO, sc_core::SC_DO_NOTHING);
   sc_core::sc_report_handler::set_actions(sc_core::SC_WARNING, sc_core::SC_DO_NOTHING);

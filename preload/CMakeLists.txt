@@ -4,8 +4,10 @@ copysim_component(copysim_preload SHARED
   hooks/compiler_hook.cpp
   hooks/driver_presence.cpp
   hooks/early_start.cpp
+  hooks/heap_hooks.cpp
   hooks/io_hooks.cpp
   hooks/memory_hooks.cpp
+  hooks/private_heap.cpp
   hooks/signal_hooks.cpp
   hooks/simulator.cpp
   hooks/sync_hooks.cpp
@@ -13,8 +15,6 @@ copysim_component(copysim_preload SHARED
 copysim_without_cxx_library(copysim_preload)
 target_link_libraries(copysim_preload PRIVATE copysim_common)
 target_compile_options(copysim_preload PRIVATE -fno-builtin -ftls-model=initial-exec)
-# Sanitizers call dlsym while they start.
-set_source_files_properties(hooks/compiler_hook.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
 # Loaded when a process opens a GPU. It holds that process's one copy of the model.
 copysim_component(copysim_simulator SHARED

@@ -181,6 +181,7 @@ void Scheduler::suspend(Time deadline) {
 
   Thread* next = choose_next();
   if (next == &thread) return;
+  if (m_checker != nullptr) m_checker->note_where_thread_waits();
   if (next == nullptr && m_forked) report_hang();
   hand_over(next);
   thread.gate.pass();

@@ -130,6 +130,7 @@ class Scheduler {
   bool m_forked = false;
   bool m_keeps_real_pace = false;
   std::size_t m_captured = 0;
+  pid_t m_ending_task = 0;
 
   // Shared with the watchdog, and with threads that do not hold the turn.
   std::atomic<Thread*> m_holder = nullptr;  ///< Null while the watchdog holds the turn.

@@ -1,9 +1,12 @@
 // How threads come to the scheduler, leave it for the program, and end.
 
+#include <sched.h>
+
 #include <algorithm>
 #include <climits>
 #include <memory>
 
+#include "preload/hooks/private_heap.h"
 #include "preload/scheduler.h"
 
 namespace copysim::preload {
@@ -49,6 +52,7 @@ Thread& Scheduler::new_thread() {
 }
 
 void Scheduler::bind_to_caller(Thread& thread) {
+  private_heap::begin_caching();
   this_thread = &thread;
   thread.handle = pthread_self();
   thread.task = gettid();
@@ -89,6 +93,10 @@ void Scheduler::admit_arrivals() {
 }
 
 void Scheduler::return_to_program() {
+  // libc gives an ending thread's memory back to the program's heap, which must not race with that.
+  if (const pid_t task = std::exchange(m_ending_task, 0)) {
+    while (state_of(task) == TaskState::running) sched_yield();
+  }
   const auto could_act = [](const Thread* other) {
     return other != this_thread && (other->role == Role::program || other->wake_at != never);
   };
@@ -153,8 +161,10 @@ void Scheduler::finish(Thread& thread) {
     const std::scoped_lock lock(m_arrivals_mutex);
     m_unused.push_back(&thread);
   }
+  m_ending_task = gettid();
   this_thread = nullptr;
   hand_over(choose_next());
+  private_heap::end_caching();
 }
 
 Wakeup Scheduler::await_thread(pthread_t handle, Time deadline) {

@@ -70,7 +70,7 @@ Session* Session::open() {
     std::call_once(once_after_fork, [&] {
       session->m_scheduler.resume_after_fork();
       session->m_watchdog.emplace(session->m_scheduler);
-      session->m_lines_before_log.clear();
+      session->m_records_before_log.clear();
       session->m_is_forked_child = false;
       attached_simulator = &session->m_hooks;
     });
@@ -82,7 +82,7 @@ Session* Session::open() {
 
 Session::Session(const std::filesystem::path& work_directory, const checker::CheckOptions& options)
     : m_work_directory(work_directory),
-      m_recorder([this](std::string_view line) { write_line(line); }),
+      m_recorder([this](std::string_view packed) { write_record(packed); }),
       m_platform(machine::load_machine((work_directory / run_environment::machine_file).string()),
                  m_recorder),
       m_checker(options.disabled || m_platform.machine.family != machine::Family::amd
@@ -106,28 +106,20 @@ Session::Session(const std::filesystem::path& work_directory, const checker::Che
 
 void Session::begin_trace() {
   if (m_log) return;
-  try {
-    m_log.emplace(m_work_directory, run_environment::process_trace_suffix);
-  } catch (const std::exception& error) {
-    give_up(error.what());
-  }
+  m_log.emplace(m_work_directory);
   m_scheduler.keep_real_pace(false);
   m_recorder.write(traces::Process{program_invocation_short_name});
-  write_line(std::exchange(m_lines_before_log, {}));
+  for (const std::string& packed : std::exchange(m_records_before_log, {})) m_log->append(packed);
   if (host_time() == HostTime::measured) m_scheduler.mark_unrepeatable("host time is measured");
   open_session = this;
 }
 
-void Session::write_line(std::string_view line) {
+void Session::write_record(std::string_view packed) {
   if (m_is_forked_child) return;
-  if (!m_log) {
-    m_lines_before_log += line;
-    return;
-  }
-  try {
-    m_log->append(line);
-  } catch (const std::exception& error) {
-    give_up(error.what());
+  if (m_log) {
+    m_log->append(packed);
+  } else {
+    m_records_before_log.emplace_back(packed);
   }
 }
 

@@ -9,7 +9,7 @@
 #include "preload/program_hooks.h"
 #include "preload/scheduler.h"
 #include "preload/watchdog.h"
-#include "traces/mapped_log.h"
+#include "traces/process_log.h"
 
 namespace copysim::preload {
 
@@ -45,12 +45,12 @@ class Session {
   void begin_trace();
   /// Turns a crash on simulated memory into a finding.
   void stop_for_fault_at(Address address);
-  void write_line(std::string_view line);
+  void write_record(std::string_view packed);
   void enter_forked_child();
 
   std::filesystem::path m_work_directory;
-  std::optional<traces::MappedLog> m_log;
-  std::string m_lines_before_log;
+  std::optional<traces::ProcessLog> m_log;
+  std::vector<std::string> m_records_before_log;
   bool m_is_forked_child = false;
   traces::Recorder m_recorder;
   model::Platform m_platform;

@@ -3,8 +3,10 @@ find_package(simdjson REQUIRED)
 
 copysim_component(copysim_traces STATIC
   copy_finder.cpp
+  json_buffer.cpp
   json_text.cpp
-  mapped_log.cpp
+  packed_record.cpp
+  process_log.cpp
   profile.cpp
   qpu_totals.cpp
   readable.cpp
@@ -15,7 +17,8 @@ copysim_component(copysim_traces STATIC
   summary_json.cpp
   summary_table.cpp
   timeline.cpp
-  trace_reader.cpp)
+  trace_reader.cpp
+  trace_writer.cpp)
 target_link_libraries(copysim_traces
   PUBLIC copysim_common fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson)

@@ -8,8 +8,8 @@
 
 #include "common/address.h"
 #include "traces/events.h"
+#include "traces/packed_record.h"
 #include "traces/pageable_regions.h"
-#include "traces/trace_writer.h"
 
 namespace copysim::traces {
 
@@ -24,7 +24,7 @@ struct Origin {
 /// The API front and the model share it. It is not thread-safe.
 class Recorder {
  public:
-  using Sink = std::function<void(std::string_view line)>;
+  using Sink = std::function<void(std::string_view packed)>;
 
   explicit Recorder(Sink sink) : m_sink(std::move(sink)) {}
   /// For a replay, which writes its own records, and only wants to hear what the hardware finishes.
@@ -33,7 +33,7 @@ class Recorder {
 
   template <class Record>
   void write(const Record& record) {
-    if (m_sink) m_sink(m_writer.line(record));
+    if (m_sink) m_sink(m_packer.pack(record));
     if constexpr (std::same_as<Record, Operation>) {
       if (m_listener) m_listener(record);
     }
@@ -75,7 +75,7 @@ class Recorder {
 
   Sink m_sink;
   std::function<void(const Operation&)> m_listener;
-  LineWriter m_writer;
+  RecordPacker m_packer;
   PageableRegions m_pageable;
   std::uint64_t m_events = 0;
   std::uint64_t m_signal_count = 0;

@@ -11,13 +11,13 @@ namespace {
 /// Threads take their ids as track numbers, and hardware follows them.
 constexpr std::uint64_t first_hardware_track = 1'000'000;
 
-constexpr std::size_t bytes_between_writes = 1 << 16;
-
-void add_microseconds(JsonBuffer& json, std::string_view key, Time time) {
-  // Three decimals, with their leading zeros.
+[[gnu::always_inline]] inline void add_microseconds(JsonBuffer& json, std::string_view key,
+                                                    Time time) {
   const auto fraction = time.count() % 1000;
-  json.add(",\"", key, "\":", time.count() / 1000, ".", fraction < 100 ? "0" : "",
-           fraction < 10 ? "0" : "", fraction);
+  const auto digit = [&](int place) { return static_cast<char>('0' + fraction / place % 10); };
+  const std::array decimals{'.', digit(100), digit(10), digit(1)};
+  json.add(",\"", key, "\":", time.count() / 1000,
+           std::string_view{decimals.data(), decimals.size()});
 }
 
 std::string title(const Operation& operation) {
@@ -32,7 +32,7 @@ void add_arguments(JsonBuffer& json, const Operation& operation) {
   json.add(R"("id":)", number(operation.id), R"(,"call":)", number(operation.call),
            R"(,"queued_ns":)", (operation.start - operation.submitted).count());
   if (operation.direction) json.add(R"(,"copy_bytes":)", operation.bytes.count());
-  if (operation.engine) json.add(R"(,"engine":)", Quoted{name_of(*operation.engine)});
+  if (operation.engine) json.add(R"(,"engine":)", *operation.engine);
   if (operation.kernel) json.add(R"(,"kernel":)", Quoted{operation.kernel->name});
 }
 
@@ -44,9 +44,7 @@ TimelineWriter::TimelineWriter(std::ostream& out) : m_out(out) {
 
 void TimelineWriter::add(const Event& event) {
   std::visit([this](const auto& record) { add_record(record); }, event);
-  if (m_json.text().size() < bytes_between_writes) return;
-  m_out << m_json.text();
-  m_json.clear();
+  m_json.drain_into(m_out);
 }
 
 void TimelineWriter::finish() { m_out << m_json.text() << "\n]}\n"; }
@@ -104,13 +102,15 @@ void TimelineWriter::add_record(const VpmDma& dma) {
 
 void TimelineWriter::add_record(const Finding& finding) {
   open_event(0, "i");
-  m_json.add(R"(,"s":"p","name":)", Quoted{name_of(finding.kind)});
+  m_json.add(R"(,"s":"p","name":)", finding.kind);
   add_microseconds(m_json, "ts", finding.at);
   m_json.add(R"(,"args":{"message":)", Quoted{finding.message}, "}}");
 }
 
 std::uint64_t TimelineWriter::free_lane(std::string_view name, Time start, Time end) {
-  std::vector<Lane>& lanes = m_lanes[std::string{name}];
+  auto entry = m_lanes.find(name);
+  if (entry == m_lanes.end()) entry = m_lanes.try_emplace(std::string{name}).first;
+  std::vector<Lane>& lanes = entry->second;
   auto lane = std::ranges::find_if(lanes, [&](Lane each) { return each.free_from <= start; });
   if (lane == lanes.end()) {
     lane = lanes.insert(lane, {.track = first_hardware_track + m_hardware_tracks++});
@@ -129,7 +129,7 @@ void TimelineWriter::name_track(std::uint64_t track, std::string_view name) {
 void TimelineWriter::slice(std::uint64_t track, std::string_view category, std::string_view name,
                            Time start, Time end, std::string_view arguments) {
   open_event(track, "X");
-  m_json.add(R"(,"cat":)", Quoted{category}, R"(,"name":)", Quoted{name});
+  m_json.add(R"(,"cat":")", category, R"(","name":)", Quoted{name});
   add_microseconds(m_json, "ts", start);
   add_microseconds(m_json, "dur", end - start);
   m_json.add(R"(,"args":{)", arguments, "}}");
@@ -150,7 +150,7 @@ void TimelineWriter::arrow(const Operation& operation, std::uint64_t track) {
 
 void TimelineWriter::open_event(std::uint64_t track, std::string_view phase) {
   m_json.add(std::exchange(m_separator, ",\n"), R"({"pid":)", m_process, R"(,"tid":)", track,
-             R"(,"ph":)", Quoted{phase});
+             R"(,"ph":")", phase, "\"");
 }
 
 }  // namespace copysim::traces

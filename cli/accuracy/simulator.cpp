@@ -1,18 +1,14 @@
 #include "cli/accuracy/simulator.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <fstream>
 #include <iterator>
 
 #include "cli/accuracy/text_input.h"
+#include "cli/supervisor.h"
 #include "model/machine/machine_file.h"
 
 namespace copysim::accuracy {
@@ -62,28 +58,7 @@ Arguments bench_arguments(const Experiment& kind) {
   return arguments;
 }
 
-std::vector<char*> pointers_to(Arguments& words) {
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 }  // namespace
-
-Simulator::Simulator(fs::path libraries, Bytes largest)
-    : m_libraries(std::move(libraries)), m_largest(largest) {
-  std::string name = fs::temp_directory_path() / "copysim-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw InputError(fmt::format("cannot create {}: {}", name, std::strerror(errno)));
-  }
-  m_scratch = name;
-}
-
-Simulator::~Simulator() {
-  std::error_code ignored;
-  fs::remove_all(m_scratch, ignored);
-}
 
 std::vector<FractionalTime> Simulator::run(const std::vector<Measurement>& rows,
                                            const Values& changes) const {
@@ -192,27 +167,22 @@ void Simulator::run_hip(const machine::Topology& topology, const std::vector<Exp
 
 void Simulator::run_copysim(const char* command, const Arguments& arguments, bool sdma) const {
   Arguments words{fs::read_symlink("/proc/self/exe"), command, "--timing-only", "--no-check", "-m",
-                  m_scratch / "machine.toml",         "-o",    m_scratch};
+                  m_scratch / "machine.toml",         "-o",    m_scratch.path()};
   words.insert(words.end(), arguments.begin(), arguments.end());
   // Nothing of the user's settings for HSA and HIP may reach the measurement.
-  Arguments environment{"TMPDIR=" + m_scratch.string(),
+  Arguments environment{"TMPDIR=" + m_scratch.path().string(),
                         sdma ? "HSA_ENABLE_SDMA=1" : "HSA_ENABLE_SDMA=0"};
   for (const char* name : {"PATH", "HOME", "LD_LIBRARY_PATH", "XDG_CACHE_HOME"}) {
     if (const char* value = std::getenv(name))
       environment.push_back(fmt::format("{}={}", name, value));
   }
 
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  constexpr int anew = O_WRONLY | O_CREAT | O_TRUNC;
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, (m_scratch / "out").c_str(), anew, 0600);
-  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, (m_scratch / "err").c_str(), anew, 0600);
-  pid_t child = 0;
-  int status = posix_spawn(&child, words[0].c_str(), &files, nullptr, pointers_to(words).data(),
-                           pointers_to(environment).data());
-  posix_spawn_file_actions_destroy(&files);
-  if (status == 0) waitpid(child, &status, 0);
-  if (status == 0) return;
+  const cli::Ending ending = cli::supervise({.command = words,
+                                             .variables = environment,
+                                             .inherits_variables = false,
+                                             .log = m_scratch / "err",
+                                             .output = m_scratch / "out"});
+  if (ending.shell_status() == 0) return;
   std::ifstream errors(m_scratch / "err");
   throw InputError(fmt::format("a simulated measurement failed:\n{}",
                                std::string(std::istreambuf_iterator<char>(errors), {})));

@@ -4,6 +4,7 @@
 
 #include "cli/accuracy/measurement.h"
 #include "cli/accuracy/values.h"
+#include "common/scratch_folder.h"
 
 namespace copysim::accuracy {
 
@@ -12,10 +13,8 @@ class Simulator {
  public:
   /// `libraries` is where copysim's are. The GPU's own copies, if larger than `largest`, are run
   /// at that size and at half of it, and the line is extended.
-  Simulator(std::filesystem::path libraries, Bytes largest);
-  ~Simulator();
-  Simulator(const Simulator&) = delete;
-  Simulator& operator=(const Simulator&) = delete;
+  Simulator(std::filesystem::path libraries, Bytes largest)
+      : m_libraries(std::move(libraries)), m_largest(largest) {}
 
   /// The time of each row, on its own machine with `changes`.
   [[nodiscard]] std::vector<FractionalTime> run(const std::vector<Measurement>& rows,
@@ -33,7 +32,7 @@ class Simulator {
 
   std::filesystem::path m_libraries;
   Bytes m_largest;
-  std::filesystem::path m_scratch;
+  ScratchFolder m_scratch;
 };
 
 }  // namespace copysim::accuracy

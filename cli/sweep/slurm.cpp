@@ -22,10 +22,7 @@ constexpr std::string_view task_journal = ".journal";
 
 /// Returns what the command printed.
 std::string run_quietly(const cli::Task& task) {
-  cli::supervise_all({.count = 1,
-                      .workers = 1,
-                      .prepare = [&](std::size_t /*index*/) { return task; },
-                      .finish = [](std::size_t /*index*/, const cli::Ending& /*ending*/) {}});
+  cli::supervise(task);
   std::ostringstream text;
   text << std::ifstream(task.log).rdbuf();
   return text.str();

@@ -18,7 +18,7 @@ void describe_signals(Call& call, uint32_t count, const hsa_signal_t* dependenci
   const auto id_of = [](hsa_signal_t signal) {
     return back_end->recorder().signal_id(value_address(signal));
   };
-  for (const hsa_signal_t signal : std::span{dependencies, dependencies == nullptr ? 0 : count}) {
+  for (const hsa_signal_t signal : listed(count, dependencies)) {
     call.dependencies.push_back(id_of(signal));
   }
   if (completion.handle != 0) call.signal = id_of(completion);

@@ -3,6 +3,7 @@
 #include <hsa/amd_hsa_signal.h>
 
 #include <mutex>
+#include <span>
 #include <type_traits>
 
 #include "hsa_shim/api/front.h"
@@ -24,6 +25,11 @@ void if_recording(auto record) {
 /// The address by which the model knows a signal.
 inline Address value_address(hsa_signal_t signal) {
   return signal.handle + offsetof(amd_signal_t, value);
+}
+
+/// A caller's list of signals, which may be null.
+inline std::span<const hsa_signal_t> listed(std::uint32_t count, const hsa_signal_t* signals) {
+  return {signals, signals == nullptr ? 0 : count};
 }
 
 /// Forwards a call and records it. `describe(call)` fills in what is known beforehand.

@@ -8,11 +8,15 @@
 #include "common/give_up.h"
 #include "common/run_environment.h"
 #include "hsa_shim/api/load_table.h"
+#include "hsa_shim/api/recording.h"
 #include "hsa_shim/passthrough/copy_timer.h"
 #include "hsa_shim/passthrough/real_runtime.h"
 
 namespace copysim::hsa {
 namespace {
+
+using front::if_recording;
+using front::listed;
 
 struct Device {
   explicit Device(const Table& calls) : real(calls) {}
@@ -25,10 +29,6 @@ struct Device {
 
 /// Never destroyed, since runtimes call HSA while the process exits.
 Device* device = nullptr;
-
-void note(auto action) {
-  if (const std::unique_lock lock(device->trace, std::try_to_lock); lock) action(device->trace);
-}
 
 hsa_status_t init() {
   const hsa_status_t status = device->real.hsa_init();
@@ -55,7 +55,8 @@ hsa_status_t shut_down() {
 /// Registered after ROCr's own handlers, so that it runs while ROCr is still whole.
 void record_exit() {
   if (device->users > 0) device->timer.collect_all();
-  note([](DeviceTrace& trace) { trace.recorder().write(traces::Exit{trace.now()}); });
+  if_recording(
+      [](traces::Recorder& recorder) { recorder.write(traces::Exit{device->trace.now()}); });
 }
 
 template <auto Slot, class Pool, class... More>
@@ -63,7 +64,7 @@ hsa_status_t allocate(Pool pool, size_t size, More... more) {
   const hsa_status_t status = (device->real.*Slot)(pool, size, more...);
   void** result = std::get<void**>(std::tuple{more...});
   if (status == HSA_STATUS_SUCCESS) {
-    note([&](DeviceTrace& trace) { trace.note_allocation(*result, Bytes{size}); });
+    if_recording([&](traces::Recorder&) { device->trace.note_allocation(*result, Bytes{size}); });
   }
   return status;
 }
@@ -73,7 +74,7 @@ hsa_status_t lock(void* host, size_t size, More... more) {
   const hsa_status_t status = (device->real.*Slot)(host, size, more...);
   void** alias = std::get<void**>(std::tuple{more...});
   if (status == HSA_STATUS_SUCCESS) {
-    note([&](DeviceTrace& trace) { trace.note_lock(host, *alias, Bytes{size}); });
+    if_recording([&](traces::Recorder&) { device->trace.note_lock(host, *alias, Bytes{size}); });
   }
   return status;
 }
@@ -81,12 +82,8 @@ hsa_status_t lock(void* host, size_t size, More... more) {
 /// Noted first, because another thread can be given the address as soon as it is free.
 template <auto Slot>
 hsa_status_t release(void* pointer) {
-  note([&](DeviceTrace& trace) { trace.note_release(pointer); });
+  if_recording([&](traces::Recorder&) { device->trace.note_release(pointer); });
   return (device->real.*Slot)(pointer);
-}
-
-std::span<const hsa_signal_t> listed(uint32_t count, const hsa_signal_t* signals) {
-  return {signals, signals == nullptr ? 0 : count};
 }
 
 template <auto Slot, class... More>
@@ -94,7 +91,8 @@ hsa_status_t async_copy(void* to, hsa_agent_t to_agent, const void* from, hsa_ag
                         size_t size, uint32_t count, const hsa_signal_t* after,
                         hsa_signal_t completion, More... more) {
   hsa_agent_t copier = to_agent;
-  note([&](DeviceTrace& trace) {
+  if_recording([&](traces::Recorder&) {
+    const DeviceTrace& trace = device->trace;
     copier = trace.node_of(from_agent).is_gpu ? from_agent : to_agent;
   });
   return device->timer.time({to, from, Bytes{size}, copier, listed(count, after)}, completion,

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <ctime>
 
-#include "common/give_up.h"
-#include "common/run_environment.h"
 #include "hsa_shim/passthrough/real_runtime.h"
 
 namespace copysim::hsa {
@@ -36,11 +34,7 @@ bool DeviceTrace::start(const std::filesystem::path& work_directory) {
   m_real.hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &m_first_tick);
   m_boot_time_at_start = before + (boot_time() - before) / 2;
 
-  try {
-    m_log.emplace(work_directory, run_environment::process_trace_suffix);
-  } catch (const std::exception& error) {
-    give_up(error.what());
-  }
+  m_log.emplace(work_directory);
   m_recording = true;
   m_recorder.write(traces::Process{program_invocation_short_name});
   m_recorder.write(traces::Unrepeatable{.reason = "the times are measured"});
@@ -63,14 +57,6 @@ void DeviceTrace::find_agents() {
     const bool is_gpu = type == HSA_DEVICE_TYPE_GPU;
     m_nodes[agent.handle] = {is_gpu ? fmt::format("gpu{}", gpus++) : fmt::format("cpu{}", cpus++),
                              is_gpu};
-  }
-}
-
-void DeviceTrace::write_line(std::string_view line) {
-  try {
-    m_log->append(line);
-  } catch (const std::exception& error) {
-    give_up(error.what());
   }
 }
 

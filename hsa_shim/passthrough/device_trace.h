@@ -7,7 +7,7 @@
 #include <string>
 
 #include "hsa_shim/api/front.h"
-#include "traces/mapped_log.h"
+#include "traces/process_log.h"
 
 namespace copysim::hsa {
 
@@ -62,14 +62,13 @@ class DeviceTrace final : public BackEnd {
 
   void find_agents();
   Known record(traces::MemoryKind kind, const Node& node, Bytes size);
-  void write_line(std::string_view line);
 
   const Table& m_real;
   std::function<void(hsa_signal_t)> m_settle;
   std::recursive_mutex m_mutex;
   std::atomic<bool> m_recording = false;
-  std::optional<traces::MappedLog> m_log;
-  traces::Recorder m_recorder{[this](std::string_view line) { write_line(line); }};
+  std::optional<traces::ProcessLog> m_log;
+  traces::Recorder m_recorder{[this](std::string_view packed) { m_log->append(packed); }};
   Time m_boot_time_at_start{};
   std::uint64_t m_first_tick = 0;
   double m_ticks_per_second = 1;

@@ -72,7 +72,7 @@ hsa_status_t checked_copy(auto describe, auto... arguments) {
 
 CopyRequest with_signals(CopyRequest request, uint32_t count, const hsa_signal_t* dependencies,
                          hsa_signal_t completion) {
-  for (const hsa_signal_t signal : std::span{dependencies, dependencies == nullptr ? 0 : count}) {
+  for (const hsa_signal_t signal : front::listed(count, dependencies)) {
     request.dependencies.push_back(value_address(signal));
   }
   request.completion = value_address(completion);

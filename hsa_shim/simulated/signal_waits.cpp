@@ -70,7 +70,7 @@ std::optional<Passed> wait(preload::Session& session, std::span<const SignalTest
          .style = sleeps ? WaitStyle::sleeping : WaitStyle::spinning,
          .deadline = timeout > longest_timeout ? never : scheduler.now() + Time{timeout}});
     last_wait_ended = scheduler.now();
-    if (checker != nullptr) checker->wait_is_over(scheduler.thread_id());
+    if (checker != nullptr) checker->wait_is_over();
   }
   if (!any_passes()) poll_signal(session, tests.front().signal);
   return passed;

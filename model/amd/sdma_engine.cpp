@@ -189,9 +189,8 @@ void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destin
   if (box.rows() > 1) m_job->record.rows = m_job->record.rows.value_or(0) + box.rows();
   // Writes are posted, so only the first read is waited for.
   const Time drain = topology.round_trip(m_node, from.owner());
-  after(lead, [this, load = std::move(load), latency = first_of_job ? drain : Time{}, move_bytes] {
-    carry(load, latency, move_bytes);
-  });
+  after(lead, [this, load = std::move(load), latency = first_of_job ? drain : Time{},
+               move_bytes]() mutable { carry(std::move(load), latency, move_bytes); });
 }
 
 void SdmaEngine::fill() {
@@ -226,9 +225,9 @@ bool SdmaEngine::poll() {
   if ((packet.header & sdma::Poll::memory_flag) == 0) return true;
 
   const Address address = packet.address.joined();
-  const View view = m_context.memory.view(m_node, address, Bytes{sizeof(Word)}, Access::read);
-  const auto* word = reinterpret_cast<const volatile Word*>(view.bytes.data());
-  const Time read_trip = m_context.topology.round_trip(m_node, view.owner());
+  const volatile Word* word = &m_context.memory.object<Word>(m_node, address, Access::read);
+  const Time read_trip =
+      m_context.topology.round_trip(m_node, m_context.memory.find(address)->owner);
   m_poll = m_context.watch.add(
       {.check =
            [this, packet, address, word, read_trip] {

@@ -1,14 +1,16 @@
 #include "model/fabric/sharing.h"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <limits>
 
 namespace copysim::model {
 
 void share_fairly(std::span<const double> capacities, std::span<Claim* const> claims) {
-  std::vector<Claim*> rising(claims.begin(), claims.end());
-  std::vector<double> spare(capacities.begin(), capacities.end());
-  std::vector<double> pull(capacities.size());
+  using boost::container::small_vector;
+  small_vector<Claim*, 8> rising(claims.begin(), claims.end());
+  small_vector<double, 32> spare(capacities.begin(), capacities.end());
+  small_vector<double, 32> pull(capacities.size());
 
   while (!rising.empty()) {
     std::ranges::fill(pull, 0);
@@ -26,13 +28,14 @@ void share_fairly(std::span<const double> capacities, std::span<Claim* const> cl
     }
 
     // The tolerance settles ties together, so that rounding cannot starve one of them.
-    std::erase_if(rising, [&](const Claim* claim) {
+    const auto settled = std::ranges::remove_if(rising, [&](const Claim* claim) {
       if (claim->rate > level * (1 + 1e-9)) return false;
       for (const Demand& demand : claim->demands) {
         spare[demand.channel] -= claim->rate * demand.weight;
       }
       return true;
     });
+    rising.erase(settled.begin(), settled.end());
   }
 }
 

@@ -182,6 +182,11 @@ View AddressSpace::view(NodeId gpu, Address address, Bytes size, Access access) 
   throw DeviceError::fault(message);
 }
 
+void AddressSpace::refuse_misaligned(Address address, Bytes alignment, Access access) {
+  throw DeviceError::fault(fmt::format("{} at {}, which is not a multiple of {} bytes",
+                                       name_of(access), describe(address), alignment.count()));
+}
+
 std::string AddressSpace::describe(Address address) {
   if (const Allocation* allocation = find(address)) return describe(*allocation, address);
   if (const Allocation* lock = find_lock(address)) {

@@ -78,9 +78,12 @@ class AddressSpace {
   /// Translates an access by a GPU. Throws DeviceError if the hardware would fault.
   View view(NodeId gpu, Address address, Bytes size, Access access);
 
+  /// The same, for a packet, a signal or the like, which must also be aligned.
   template <class T>
   T& object(NodeId gpu, Address address, Access access) {
-    return *reinterpret_cast<T*>(view(gpu, address, Bytes{sizeof(T)}, access).bytes.data());
+    std::byte* const bytes = view(gpu, address, Bytes{sizeof(T)}, access).bytes.data();
+    if (address % alignof(T) != 0) refuse_misaligned(address, Bytes{alignof(T)}, access);
+    return *reinterpret_cast<T*>(bytes);
   }
 
   /// Says where an address is in words that are the same in every run.
@@ -114,6 +117,7 @@ class AddressSpace {
 
   Allocation& add(Allocation allocation);
   void update_lock_bounds();
+  [[noreturn]] void refuse_misaligned(Address address, Bytes alignment, Access access);
   [[nodiscard]] std::string describe(const Allocation& allocation, Address address) const;
 
   const machine::Topology& m_topology;

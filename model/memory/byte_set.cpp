@@ -18,9 +18,10 @@ void ByteSet::start_run(AddressRange range) {
 void ByteSet::store_run() {
   if (m_run.begin == m_run.end) return;
   m_bounds = {std::min(m_bounds.begin, m_run.begin), std::max(m_bounds.end, m_run.end)};
+  if (!m_chunks) m_chunks = std::make_unique<std::unordered_map<Address, Chunk>>();
   for (Address base = align_down(m_run.begin, chunk_span); base < m_run.end;
        base += chunk_span.count()) {
-    if (m_latest.first != base) m_latest = {base, &m_chunks[base]};
+    if (m_latest.first != base) m_latest = {base, &(*m_chunks)[base]};
     Chunk& chunk = *m_latest.second;
     if (!chunk.bits) continue;
 
@@ -43,7 +44,7 @@ void ByteSet::seal() {
   }
   store_run();
   Bytes members;
-  for (const auto& [base, chunk] : m_chunks) {
+  for (const auto& [base, chunk] : *m_chunks) {
     if (!chunk.bits) {
       members += chunk_span;
       continue;
@@ -57,15 +58,15 @@ void ByteSet::seal() {
 
 ByteSet::Word ByteSet::word_at(Address word) const {
   if (is_unbroken()) return bits_of(m_bounds, word);
-  const auto found = m_chunks.find(align_down(word, chunk_span));
-  if (found == m_chunks.end()) return 0;
+  const auto found = m_chunks->find(align_down(word, chunk_span));
+  if (found == m_chunks->end()) return 0;
   const auto& bits = found->second.bits;
   return bits ? (*bits)[(word - found->first) / word_span.count()] : ~Word{0};
 }
 
 std::optional<Address> ByteSet::first_where(auto choose) const {
   std::optional<Address> first;
-  for (const auto& [base, chunk] : m_chunks) {
+  for (const auto& [base, chunk] : *m_chunks) {
     for (std::size_t index = 0; index < std::tuple_size_v<Bits>; ++index) {
       const Address word = base + index * word_span.count();
       if (first && word > *first) break;

@@ -49,7 +49,7 @@ class ByteSet {
   };
 
   static Word bits_of(AddressRange range, Address word);
-  [[nodiscard]] bool is_unbroken() const { return m_chunks.empty(); }
+  [[nodiscard]] bool is_unbroken() const { return m_chunks == nullptr; }
   [[nodiscard]] Word word_at(Address word) const;
   /// The lowest byte of a set with gaps that `choose(word's address, its bits)` keeps.
   std::optional<Address> first_where(auto choose) const;
@@ -58,7 +58,7 @@ class ByteSet {
 
   AddressRange m_run;
   AddressRange m_bounds{~Address{0}, 0};
-  std::unordered_map<Address, Chunk> m_chunks;
+  std::unique_ptr<std::unordered_map<Address, Chunk>> m_chunks;
   std::pair<Address, Chunk*> m_latest{1, nullptr};
 };
 

@@ -18,6 +18,7 @@ void Footprint::add(const Allocation& allocation, Access access, AddressRange to
     touch.bytes += bytes;
     return;
   }
+  m_touches.reserve(2);
   m_touches.push_back({allocation.id, allocation.owner, access, offsets, bytes});
 }
 
@@ -46,6 +47,7 @@ std::optional<NodeId> Footprint::busiest(Access access) const {
 
 void Footprint::describe(traces::Operation& operation, const machine::Topology& topology,
                          NodeId initiator) const {
+  operation.traffic.reserve(m_touches.size());
   for (const Touch& touch : m_touches) {
     traces::Traffic traffic{.access = touch.access,
                             .memory = topology.name(touch.memory),

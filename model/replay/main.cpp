@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <fstream>
 #include <memory>
 
 #include "common/input_error.h"
@@ -26,14 +25,15 @@ struct Job {
   std::unique_ptr<Costs> recorded;
   std::unique_ptr<Costs> target;
   std::optional<transfer::EngineSettings> settings;
-  fs::path output;
+  fs::path work;
 };
 
 /// The records of one process, as they are read.
 class Recording {
  public:
-  Recording(const Job& job, std::string_view program)
+  Recording(const Job& job, std::string_view program, std::uint32_t rank)
       : m_job(job),
+        m_rank(rank),
         m_program(program),
         m_index(job.recorded.get(), *job.target, fs::file_size(job.trace) / 8 + (1 << 20)) {
     if (job.settings) m_planner.emplace(m_index, *job.target, *job.settings);
@@ -48,21 +48,21 @@ class Recording {
   [[noreturn]] void replay_and_exit() {
     m_finder.finish();
     m_index.finish();
-    std::ofstream out(m_job.output, std::ios::app);
-    out << traces::LineWriter{}.line(traces::Process{m_program});
+    traces::ProcessLog log(m_job.work, m_rank);
+    log.append(traces::RecordPacker{}.pack(traces::Process{m_program}));
     const bool is_unchanged = m_job.recorded && !m_planner &&
                               to_toml(m_job.recorded->machine) == to_toml(m_job.target->machine);
     StepReader reader(m_job.trace);
     // Like any platform, it is never destroyed.
     static auto* const player = new Player({m_index, reader, m_job.recorded.get(), *m_job.target,
-                                            m_planner ? &*m_planner : nullptr, is_unchanged, out});
+                                            m_planner ? &*m_planner : nullptr, is_unchanged, log});
     player->run();
-    if (!out.flush()) throw InputError(fmt::format("cannot write {}", m_job.output.string()));
     _exit(0);
   }
 
  private:
   const Job& m_job;
+  std::uint32_t m_rank;
   std::string m_program;
   Index m_index;
   std::optional<Planner> m_planner;
@@ -93,10 +93,11 @@ void replay_in_child(Recording& recording) {
 
 void replay_all(const Job& job) {
   std::optional<Recording> recording;
+  std::uint32_t processes = 0;
   traces::read_trace(job.trace, [&](const traces::Event& event, traces::Position position) {
     if (const auto* process = std::get_if<traces::Process>(&event)) {
       if (recording) replay_in_child(*recording);
-      recording.emplace(job, process->program);
+      recording.emplace(job, process->program, processes++);
     } else if (recording) {
       recording->add(event, position);
     } else if (!std::holds_alternative<traces::Header>(event)) {
@@ -114,7 +115,7 @@ Job job_from(const std::vector<std::string>& arguments) {
   Job job{.trace = arguments.at(0),
           .recorded = arguments.at(1) == "-" ? nullptr : costs_of(arguments.at(1)),
           .target = costs_of(work / run_environment::machine_file),
-          .output = (work / "replay").concat(run_environment::process_trace_suffix)};
+          .work = work};
   if (arguments.size() > 3) {
     const auto setting = [&](std::size_t index) { return std::stoull(arguments.at(3 + index)); };
     job.settings = {setting(0), setting(1), setting(2), setting(3), setting(4)};

@@ -40,7 +40,7 @@ Player::Player(const Setup& setup)
       m_target(setup.target),
       m_planner(setup.planner),
       m_keeps_advice(setup.keeps_advice),
-      m_out(setup.out),
+      m_log(setup.log),
       m_hardware(m_index, m_recorded, m_target, [this](const Operation& done) { write(done); }) {}
 
 void Player::run() {

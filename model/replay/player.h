@@ -1,11 +1,9 @@
 #pragma once
 
-#include <ostream>
-
 #include "model/replay/hardware.h"
 #include "model/replay/plan.h"
 #include "model/replay/step_reader.h"
-#include "traces/trace_writer.h"
+#include "traces/process_log.h"
 
 namespace copysim::replay {
 
@@ -22,7 +20,7 @@ class Player {
     const Costs& target;
     Planner* planner;  ///< Null to leave the copies as they are.
     bool keeps_advice;
-    std::ostream& out;
+    traces::ProcessLog& log;
   };
 
   explicit Player(const Setup& setup);
@@ -54,7 +52,7 @@ class Player {
   std::pair<Time, Time> await_signal(const Thread& thread, std::span<const traces::Cause> causes);
   [[nodiscard]] EventId awaited_within(EventId id, Time after, Time until);
 
-  void write(const auto& record) { m_out << m_writer.line(record); }
+  void write(const auto& record) { m_log.append(m_packer.pack(record)); }
   void write_notes_before(std::uint64_t offset);
 
   Index& m_index;
@@ -63,8 +61,8 @@ class Player {
   const Costs& m_target;
   Planner* m_planner;
   bool m_keeps_advice;
-  std::ostream& m_out;
-  traces::LineWriter m_writer;
+  traces::ProcessLog& m_log;
+  traces::RecordPacker m_packer;
   Hardware m_hardware;
 };
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "common/own_library.h"
 #include "common/run_environment.h"
 #include "preload/hooks/simulator.h"
 
@@ -37,7 +38,7 @@ void start_scheduling_if_gpu_program() {
       !program_links_gpu_runtime()) {
     return;
   }
-  if (void* library = dlopen("libcopysim_simulator.so", RTLD_NOW | RTLD_LOCAL)) {
+  if (void* library = copysim_open_library("libcopysim_simulator.so")) {
     reinterpret_cast<decltype(&copysim_start_scheduling)>(
         dlsym(library, "copysim_start_scheduling"))();
   }

@@ -166,7 +166,7 @@ void full_disk() {
   std::signal(SIGXFSZ, SIG_IGN);
   const rlimit limit{mib, mib};
   setrlimit(RLIMIT_FSIZE, &limit);
-  for (int round = 0; round < 5000; ++round) upload(kib);
+  for (int round = 0; round < 20000; ++round) upload(kib);
 }
 
 /// Recovers from faults of its own, with a handler that it installs after opening the GPU.
@@ -257,6 +257,18 @@ void many_copies() {
   std::printf("%ld\n", usage.ru_maxrss);
 }
 
+/// Prints where small buffers lie in their pages, between copies and threads that end unjoined.
+void heap_layout() {
+  std::vector<Data> kept;
+  for (std::size_t round = 1; round <= 50; ++round) {
+    upload(round * kib);
+    std::thread([doomed = Data(round * 16)] {}).detach();
+    std::this_thread::yield();
+    const auto address = reinterpret_cast<std::uintptr_t>(kept.emplace_back(round * 16).data());
+    std::printf("%zu\n", address % (4 * kib));
+  }
+}
+
 const std::map<std::string_view, void (*)()> lives{
     {"upload", [] { upload(); }},
     {"open-mp", open_mp},
@@ -266,6 +278,7 @@ const std::map<std::string_view, void (*)()> lives{
     {"spins", spins},
     {"no-gpu", no_gpu},
     {"fork-workers", fork_workers},
+    {"heap-layout", heap_layout},
     {"exec", exec_again},
     {"restarts", restarts},
     {"exit-in-flight", exit_in_flight},

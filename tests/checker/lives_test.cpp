@@ -45,6 +45,14 @@ TEST(RepeatableThreads, AThreadBlockedOnAnotherProcessStopsNoOther) {
   EXPECT_EQ(uploads_of(run).count, 1);
 }
 
+TEST(RepeatableThreads, TheProgramsHeapOwesNothingToTheSimulator) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer has one heap for both";
+#endif
+  expect_repeats_under_load({test_program("lives"), "heap-layout"}, {}, 5);
+  EXPECT_EQ(Life("heap-layout").out, Life("heap-layout", {"--no-check"}).out);
+}
+
 TEST(Inject, TheNthCallFails) {
   for (const char* runtime : {"shim", "rocr"}) {
     const Life run("survivor", {"--runtime", runtime, "--inject", "allocation@5", "--inject",

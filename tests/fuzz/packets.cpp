@@ -16,11 +16,13 @@ constexpr Bytes ring_size = 4_KiB;
 constexpr Address base = 0x1000'0000;
 constexpr Bytes memory_size = 8_KiB;
 constexpr Address control = 0x2000'0000;
-constexpr int most_events = 32;
+constexpr int most_events = 16;
 
 Platform& start_platform() {
   auto* recorder = new traces::Recorder([](std::string_view) {});
-  return *new Platform(machine::load_machine("mi50"), *recorder);
+  // Few waves at once keep their scratch memory small.
+  const std::array<std::string, 1> changes{"gpu.compute_units=1"};
+  return *new Platform(machine::load_machine("mi50", changes), *recorder);
 }
 
 /// A new allocation each time, so that no code decoded from an earlier input is kept.

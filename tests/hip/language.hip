@@ -31,6 +31,15 @@ std::vector<u64> results_of(Function function) {
   check_each(#on_gpu, results_of([] __device__([[maybe_unused]] u32 i) -> u64 { return on_gpu; }), \
              []([[maybe_unused]] u32 i) -> u64 { return expected; })
 
+/// Each of these is linear in the first wave, and stops being so in a later one.
+void check_indices_across_waves() {
+  CHECK_ITEMS(i < 128 ? i * 5 : 7, i < 128 ? i * 5 : 7);
+  CHECK_ITEMS(u64{i} + 0xFFFF'FF70, u64{i} + 0xFFFF'FF70);
+  CHECK_ITEMS(i * 0x0200'0000 + 1, i * 0x0200'0000 + 1);
+  CHECK_ITEMS((i | 64) + (i >> 7), (i | 64) + (i >> 7));
+  CHECK_ITEMS(__builtin_amdgcn_readfirstlane(i >> 6), i / 64);
+}
+
 void check_cross_lane() {
   CHECK_ITEMS(__shfl(i * 3, 5, 16), (i / 16 * 16 + 5) * 3);
   CHECK_ITEMS(__shfl_up(u64{i} << 31, 3), u64{i % 64 < 3 ? i : i - 3} << 31);
@@ -242,6 +251,7 @@ int main(int count, char** arguments) {
     go_wrong(arguments[1]);
     failed("nothing went wrong");
   }
+  check_indices_across_waves();
   check_cross_lane();
   check_atomics<u32>();
   check_atomics<unsigned long long>();

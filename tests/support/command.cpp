@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <fstream>
@@ -20,20 +21,9 @@ Words joined(std::initializer_list<Words> parts) {
 
 }  // namespace
 
-ScratchFolder::ScratchFolder() {
-  std::string name = std::filesystem::temp_directory_path() / "copysim-test-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category());
-  m_path = name;
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(m_path, ignored);
-}
-
 std::string ScratchFolder::write(std::string_view name, std::string_view text) const {
-  std::ofstream(m_path / name) << text;
-  return m_path / name;
+  std::ofstream(*this / name) << text;
+  return *this / name;
 }
 
 std::string read_file(const std::filesystem::path& path) {
@@ -61,13 +51,17 @@ Command::Command(const Words& command, const Words& environment) {
                                    O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_addopen(&files, STDERR_FILENO, (folder / "err").c_str(),
                                    O_WRONLY | O_CREAT, 0600);
+  const auto start = std::chrono::steady_clock::now();
   pid_t child = 0;
   const int error = posix_spawnp(&child, "env", &files, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) throw std::system_error(error, std::generic_category());
 
   int ending = 0;
-  waitpid(child, &ending, 0);
+  rusage usage{};
+  wait4(child, &ending, 0, &usage);
+  wall_time = std::chrono::steady_clock::now() - start;
+  peak_memory = 1_KiB * usage.ru_maxrss;
   status = WIFEXITED(ending) ? WEXITSTATUS(ending) : -1;
   out = read_file(folder / "out");
   err = read_file(folder / "err");

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/scratch_folder.h"
 #include "traces/summary.h"
 
 /// Skips the test, or fails it where every test is required, unless `path` exists.
@@ -21,23 +22,9 @@ namespace copysim::testing {
 
 using Words = std::vector<std::string>;
 
-/// An empty folder that goes away with this object.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ~ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  [[nodiscard]] std::filesystem::path operator/(std::string_view name) const {
-    return m_path / name;
-  }
-  [[nodiscard]] const std::filesystem::path& path() const { return m_path; }
+struct ScratchFolder : copysim::ScratchFolder {
   /// Returns the file's path.
   std::string write(std::string_view name, std::string_view text) const;
-
- private:
-  std::filesystem::path m_path;
 };
 
 std::string read_file(const std::filesystem::path& path);
@@ -54,6 +41,9 @@ struct Command {
   int status = -1;
   std::string out;
   std::string err;
+  std::chrono::steady_clock::duration wall_time{};
+  /// Of the largest of its processes.
+  Bytes peak_memory;
 };
 
 /// A finished `copysim ARGUMENTS`.

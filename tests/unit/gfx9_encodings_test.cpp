@@ -101,8 +101,18 @@ TEST(Gfx9Encodings, ResultsDoNotDependOnTheHostsVectorInstructions) {
   }
 }
 
+/// The wave that has this place in the convoy which `wave` leads.
+Wave follower(Wave wave, u32 place) {
+  for (std::size_t index = 0; index < wave.vectors.size(); ++index) {
+    const Progression whole = wave.progressions[index];
+    wave.set_progression(index, {whole.at(place * wave_size), whole.step});
+  }
+  wave.write_out(~RegisterSet{0});
+  return wave;
+}
+
 /// Registers that hold progressions, many of which come close to wrapping round.
-Wave progressing_wave(std::mt19937_64& random) {
+Wave progressing_wave(std::mt19937_64& random, u32 last_lane) {
   Wave wave = random_wave(random);
   wave.set_pair(exec_register, all_lanes);
   for (const u16 mask : {u16{0}, u16{8}, vcc_register}) {
@@ -113,17 +123,17 @@ Wave progressing_wave(std::mt19937_64& random) {
     const u32 size = u32{1} << random() % (random() % 2 == 0 ? 3 : 26);
     const std::array<u32, 5> steps{0, 0, size, size * 3, -size};
     const u32 step = index % 2 == 1 && random() % 8 != 0 ? 0 : steps.at(random() % steps.size());
-    wave.set_progression(index,
-                         Progression::through(first, first + step).value_or(Progression{first}));
+    wave.set_progression(
+        index, Progression::through(first, first + step, last_lane).value_or(Progression{first}));
   }
   wave.write_out(~RegisterSet{0});
   return wave;
 }
 
-TEST(Gfx9Encodings, ShortcutsAgreeWithLaneLoops) {
+void expect_shortcuts_to_agree_with_lane_loops(u32 last_lane) {
   std::mt19937_64 random{1};
   std::vector<Wave> waves(1000);
-  std::ranges::generate(waves, [&] { return progressing_wave(random); });
+  std::ranges::generate(waves, [&] { return progressing_wave(random, last_lane); });
   int with_shortcuts = 0;
   for (const auto& [mnemonic, line] : instructions_of(machine::Target::gfx942)) {
     const auto instruction = parse_instruction(line);
@@ -132,16 +142,26 @@ TEST(Gfx9Encodings, ShortcutsAgreeWithLaneLoops) {
     int taken = 0;
     for (const Wave& start : waves) {
       Wave quick = start;
-      if (!instruction->shortcut(quick, *instruction)) continue;
+      if (!instruction->shortcut(quick, *instruction, last_lane)) continue;
       ++taken;
-      quick.write_out(~RegisterSet{0});
-      Wave slow = start;
-      instruction->execute(slow, *instruction);
-      ASSERT_TRUE(quick.scalars == slow.scalars && quick.vectors == slow.vectors) << line;
+      for (u32 place = 0; place * wave_size < last_lane; ++place) {
+        Wave slow = follower(start, place);
+        instruction->execute(slow, *instruction);
+        ASSERT_TRUE(quick.scalars == slow.scalars && follower(quick, place).vectors == slow.vectors)
+            << line;
+      }
     }
     EXPECT_GT(taken, 10) << line;
   }
   EXPECT_GT(with_shortcuts, 50);
+}
+
+TEST(Gfx9Encodings, ShortcutsAgreeWithLaneLoops) {
+  expect_shortcuts_to_agree_with_lane_loops(wave_size - 1);
+}
+
+TEST(Gfx9Encodings, ShortcutsAgreeAcrossAConvoy) {
+  expect_shortcuts_to_agree_with_lane_loops(3 * wave_size - 1);
 }
 
 }  // namespace

@@ -94,6 +94,12 @@ TEST_F(SdmaEngine, AdjacentPacketsCostNoMoreEventsThanOne) {
   EXPECT_EQ(pointer_to<char>(to)[1'048'575], 'z');
 }
 
+TEST_F(SdmaEngine, AMisalignedFenceIsAFault) {
+  submit({0x00000005, low(data + 2), high(data), 77});
+  EXPECT_THAT([&] { settle(); },
+              ::testing::ThrowsMessage<DeviceError>(HasSubstr("not a multiple of 4 bytes")));
+}
+
 TEST_F(SdmaEngine, AnUnknownPacketIsNamed) {
   submit({0x00000011, 0, 0, 0, 0});
   EXPECT_THAT([&] { settle(); }, ::testing::ThrowsMessage<DeviceError>(

@@ -5,6 +5,7 @@
 
 #include "common/input_error.h"
 #include "tests/support/command.h"
+#include "traces/process_log.h"
 #include "traces/timeline.h"
 #include "traces/trace_reader.h"
 #include "traces/trace_writer.h"
@@ -39,16 +40,15 @@ Operation upload(Time start, Time end) {
 std::string rewritten(const std::string& text) {
   const testing::ScratchFolder folder;
   std::string result;
-  read_trace(folder.write("trace.jsonl", text), [&](const Event& event) {
-    std::visit([&](const auto& record) { result += LineWriter{}.line(record); }, event);
-  });
+  read_trace(folder.write("trace.jsonl", text),
+             [&](const Event& event) { result += to_line(event); });
   return result;
 }
 
 TEST(Trace, RecordsSurviveWritingAndReading) {
   std::string text{header};
-  text += LineWriter{}.line(upload(10ns, 20ns));
-  text += LineWriter{}.line(Call{.name = "a \"name\"\n\\ é", .value = -5});
+  text += to_line(upload(10ns, 20ns));
+  text += to_line(Call{.name = "a \"name\"\n\\ é", .value = -5});
   EXPECT_EQ(rewritten(text), text);
 }
 
@@ -73,6 +73,53 @@ TEST(Trace, ALastRecordThatWasCutShortIsLeftOut) {
   const std::string whole = std::string{header} + R"({"type":"exit","at_ns":5})" + '\n';
   EXPECT_EQ(rewritten(whole + R"({"type":"ca)"), rewritten(whole));
   EXPECT_EQ(rewritten("\xEF\xBB\xBF" + whole), rewritten(whole));
+}
+
+std::string lines_so_far(ProcessLogReader& reader) {
+  std::string lines;
+  reader.catch_up();
+  while (const Event* event = reader.next()) lines += to_line(*event);
+  return lines;
+}
+
+TEST(ProcessLog, IsReadWhileItIsWritten) {
+  const testing::ScratchFolder folder;
+  ProcessLog log(folder.path());
+  ProcessLogReader reader(process_logs(folder.path()).at(0));
+  EXPECT_EQ(lines_so_far(reader), "");
+
+  Operation kernel{.kernel = KernelCost{.name = "k", .slices = {{.cycles = 0.1}}}};
+  const std::string long_text(3 << 20, 'x');
+  const auto expect_to_pass = [&](const auto& record) {
+    log.append(RecordPacker{}.pack(record));
+    EXPECT_TRUE(lines_so_far(reader) == to_line(record)) << record.type;
+  };
+  expect_to_pass(upload(10ns, never));
+  expect_to_pass(kernel);
+  expect_to_pass(Finding{.message = long_text});
+  expect_to_pass(Call{.value = -5, .before = Interlude{.polls = 3, .after = {EventId{1}}}});
+  expect_to_pass(Call{});
+}
+
+TEST(ProcessLog, ARecordThatIsCutShortIsRefused) {
+  const std::string packed{RecordPacker{}.pack(upload(10ns, 20ns))};
+  for (std::size_t length = 0; length < packed.size(); ++length) {
+    EXPECT_THROW(RecordUnpacker{}.unpack(packed.substr(0, length)), InputError);
+  }
+}
+
+TEST(ProcessLog, RanksAndThenContentsDecideTheOrder) {
+  const testing::ScratchFolder folder;
+  for (const auto& [rank, program] : {std::pair{10U, "a"}, {9U, "z"}, {9U, "long"}}) {
+    ProcessLog(folder.path(), rank).append(RecordPacker{}.pack(Process{program}));
+  }
+  std::vector<std::filesystem::path> logs = process_logs(folder.path());
+  std::ranges::sort(logs, comes_first_in_trace);
+  std::string order;
+  for (const std::filesystem::path& log : logs) {
+    order += std::get<Process>(*ProcessLogReader(log).next()).program;
+  }
+  EXPECT_EQ(order, "longza");
 }
 
 TEST(Summary, AddsUpTransfersAndProcesses) {

@@ -199,13 +199,20 @@ void fill(ItemState* state, const Site* site, DeviceAddress to, std::uint32_t by
   std::memset(target.data, static_cast<int>(byte), size);
 }
 
-void assign(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
-            std::uint32_t count) {
+/// Moves `count` elements, once `charge` has taken their time.
+void move_elements(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
+                   std::uint32_t count, auto charge) {
   WorkItem& item = arrive(state, site);
   const std::uint64_t size = std::uint64_t{count} * site->size;
   if (size == 0) return;
   const Target source = reach(item, site, Access::read, from, size, Bytes{size});
   const Target destination = reach(item, site, Access::write, to, size, Bytes{size});
+  charge(item, site, destination, source, size);
+  std::memmove(destination.data, source.data, size);
+}
+
+void charge_assignment(WorkItem& item, const Site* site, const Target& destination,
+                       const Target& source, std::uint64_t size) {
   if (source.region.path == Path::registers || destination.region.path == Path::registers) {
     transfer_in_chunks(item, source, Access::read, size);
     transfer_in_chunks(item, destination, Access::write, size);
@@ -213,18 +220,16 @@ void assign(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress 
     const Exclusive exclusive(item);
     charge_copy(item, site, destination, source, size);
   }
-  std::memmove(destination.data, source.data, size);
+}
+
+void assign(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
+            std::uint32_t count) {
+  move_elements(state, site, to, from, count, charge_assignment);
 }
 
 void copy(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
           std::uint32_t count) {
-  WorkItem& item = arrive(state, site);
-  const std::uint64_t size = std::uint64_t{count} * site->size;
-  if (size == 0) return;
-  const Target source = reach(item, site, Access::read, from, size, Bytes{size});
-  const Target destination = reach(item, site, Access::write, to, size, Bytes{size});
-  charge_copy(item, site, destination, source, size);
-  std::memmove(destination.data, source.data, size);
+  move_elements(state, site, to, from, count, charge_copy);
 }
 
 void copy_2d(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,

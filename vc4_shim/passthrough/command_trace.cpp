@@ -5,22 +5,12 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "common/give_up.h"
-
 namespace copysim::opencl {
 
 CommandTrace::CommandTrace(const cl_icd_dispatch& real, const std::filesystem::path& work_directory)
-    : m_real(real), m_log(work_directory, run_environment::process_trace_suffix) {
+    : m_real(real), m_log(work_directory) {
   m_recorder.write(traces::Process{program_invocation_short_name});
   m_recorder.write(traces::Unrepeatable{.reason = "the times are measured"});
-}
-
-void CommandTrace::write_line(std::string_view line) {
-  try {
-    if (!m_is_abandoned) m_log.append(line);
-  } catch (const std::exception& error) {
-    give_up(error.what());
-  }
 }
 
 traces::Origin CommandTrace::begin_call() {

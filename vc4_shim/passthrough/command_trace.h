@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-#include "traces/mapped_log.h"
+#include "traces/process_log.h"
 #include "traces/recorder.h"
 
 namespace copysim::opencl {
@@ -71,7 +71,6 @@ class CommandTrace {
   };
 
   [[nodiscard]] Time now() const { return std::chrono::steady_clock::now() - m_start; }
-  void write_line(std::string_view line);
   traces::Traffic traffic_of(const CopyEnd& end, traces::Access access, Bytes bytes);
   /// False if the command has yet to end.
   bool conclude(Pending& command);
@@ -80,8 +79,10 @@ class CommandTrace {
   std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
   std::recursive_mutex m_mutex;
   bool m_is_abandoned = false;
-  traces::MappedLog m_log;
-  traces::Recorder m_recorder{[this](std::string_view line) { write_line(line); }};
+  traces::ProcessLog m_log;
+  traces::Recorder m_recorder{[this](std::string_view packed) {
+    if (!m_is_abandoned) m_log.append(packed);
+  }};
   std::uint64_t m_threads = 0;
   std::uint64_t m_allocations = 0;
   std::map<cl_mem, Known> m_buffers;

@@ -96,8 +96,10 @@ void place_adjacent(std::byte* block, u32 size, u64 exec, Places& places) {
 /// A wave's loop strides too far for the host to foresee it.
 void prefetch_next(const Instruction& instruction, const std::byte* block, u32 size) {
   constexpr u32 cache_line = 64;
+  constexpr u32 blocks_ahead = 8;  // Where the very next would come too late.
   const Address here = address_of(block);
-  const Address next = 2 * here - std::exchange(instruction.last_touched, here);
+  const Address stride = here - std::exchange(instruction.last_touched, here);
+  const Address next = here + (stride == size ? blocks_ahead * stride : stride);
   for (u32 offset = 0; offset < size; offset += cache_line) {
     __builtin_prefetch(pointer_to(next + offset));
   }
@@ -105,6 +107,15 @@ void prefetch_next(const Instruction& instruction, const std::byte* block, u32 s
 
 void place_private(Wave& wave, const Request& request, const Row& offsets, u32 start, u64 lanes,
                    Places& places) {
+  // Unoptimised code keeps every variable there, at the same offset in all lanes.
+  const u32 offset = start + offsets[std::countr_zero(wave.exec())];
+  if (lanes == wave.exec() && wave.scratch.contains(offset, request.size) &&
+      pattern_of(offsets, zero_row, request.size, lanes) == Pattern::one_address) {
+    wave.scratch.reach(offset, request.size);
+    places.strided = wave.scratch.at(0, offset, request.size, access_of(request));
+    places.stride = wave.scratch.stride();
+    return;
+  }
   for_each_lane(lanes, [&](u32 lane) { wave.scratch.reach(start + offsets[lane], request.size); });
   for_each_lane(lanes, [&](u32 lane) {
     places.at[lane] =
@@ -139,6 +150,10 @@ void locate_flat(Wave& wave, const Instruction& instruction, const Request& requ
   if (pattern == Pattern::scattered || first >= lds_aperture) {
     wave.write_out(operand.registers());
     first = address_in(std::countr_zero(exec));
+    if (is_in(scratch_aperture, first) &&
+        pattern_of(low, high, request.size, exec) == Pattern::one_address) {
+      return place_private(wave, request, low, start, exec, places);
+    }
     pattern = first < lds_aperture ? pattern_of(low, high, request.size, exec) : Pattern::scattered;
   }
 

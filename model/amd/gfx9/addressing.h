@@ -21,12 +21,16 @@ struct Places {
   std::byte* block = nullptr;
   /// Set in place of `at` if all active lanes have the same bytes.
   std::byte* shared = nullptr;
+  /// Set in place of `at` if each lane's bytes are `stride` past those of the lane before.
+  std::byte* strided = nullptr;
+  u32 stride = 0;
   /// Whether any are outside LDS and scratch.
   bool are_global = false;
   Lanes<std::byte*> at;
 
   [[nodiscard]] std::byte* of(u32 lane, u32 size) const {
     if (shared != nullptr) return shared;
+    if (strided != nullptr) return strided + std::size_t{lane} * stride;
     return block != nullptr ? block + std::size_t{lane} * size : at[lane];
   }
 };

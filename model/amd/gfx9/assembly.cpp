@@ -38,6 +38,15 @@ void bind_memory_instruction(Instruction& instruction) {
   }
 }
 
+Sharing sharing_of(const Instruction& instruction) {
+  const Opcode& opcode = *instruction.opcode;
+  if (opcode.lanes.loop != nullptr) return opcode.lanes.sets_mask ? Sharing::none : Sharing::each;
+  if (opcode.memory.locate == nullptr) return opcode.sharing;
+  // These are how waves take turns and wait for each other.
+  const bool synchronises = opcode.memory.combine != nullptr || instruction.modifiers.coherent;
+  return synchronises ? Sharing::none : Sharing::each;
+}
+
 }  // namespace
 
 std::optional<Instruction> parse_instruction(std::string_view text, u32 first_word, Simd simd) {
@@ -68,6 +77,8 @@ std::optional<Instruction> parse_instruction(std::string_view text, u32 first_wo
   if (opcode->lanes.loop != nullptr && !bind_vector_instruction(instruction, simd)) {
     return std::nullopt;
   }
+  if (opcode->lanes.loop == nullptr) instruction.shortcut = opcode->lanes.shortcut;
+  instruction.sharing = sharing_of(instruction);
   list_registers(instruction);
   return instruction;
 }

@@ -163,12 +163,14 @@ void trap(Wave& /*wave*/, const Instruction& instruction) {
 }  // namespace
 
 void add_control_opcodes(Opcodes& op) {
-  add_branches(op);
+  op.add_uniform(add_branches);
   add_modes(op);
   add_waits(op);
   op("s_sendmsg") = send_message;
   op("s_trap") = trap;
   op("s_endpgm") = +[](Wave& wave, const Instruction&) { wave.state = Wave::State::ended; };
+  op("s_endpgm").sharing = op("s_nop").sharing = Sharing::once;
+  op("s_waitcnt").sharing = Sharing::wait;
 }
 
 }  // namespace copysim::model::gfx9

@@ -21,6 +21,15 @@ void read_lane(Wave& wave, const Instruction& instruction, u32 lane) {
   wave.set_scalar(instruction.operands[0], value, has_lane(wave.computed(source), lane));
 }
 
+bool read_uniform_lane(Wave& wave, const Instruction& instruction, u32 /*last_lane*/) {
+  const Operand& source = instruction.operands[1];
+  if (source.kind != Operand::Kind::vector || wave.progressions[source.index].step != 0)
+    return false;
+  wave.set_scalar(instruction.operands[0], wave.progressions[source.index].first,
+                  has_lane(wave.computed(source), 0));
+  return true;
+}
+
 void write_lane(Wave& wave, const Instruction& instruction) {
   const auto& operands = instruction.operands;
   const u32 lane = wave.uniform<u32>(operands[2]) % wave_size;
@@ -125,6 +134,7 @@ void add_cross_lane_opcodes(Opcodes& op) {
   op("v_readfirstlane_b32") = +[](Wave& wave, const Instruction& instruction) {
     read_lane(wave, instruction, std::countr_zero(wave.exec()) % wave_size);
   };
+  op("v_readfirstlane_b32").lanes.shortcut = read_uniform_lane;
   op("v_readlane_b32") = +[](Wave& wave, const Instruction& instruction) {
     read_lane(wave, instruction, wave.uniform<u32>(instruction.operands[2]) % wave_size);
   };

@@ -100,8 +100,17 @@ struct Wave;
 struct Instruction;
 struct Opcode;
 using Execute = void (*)(Wave&, const Instruction&);
-/// Tries to execute it on progressions. If it returns false, it has changed nothing.
-using Shortcut = bool (*)(Wave&, const Instruction&);
+/// Tries to execute it on progressions, which hold up to `last_lane`. That is beyond the wave if
+/// it leads a convoy. If it returns false, it has changed nothing.
+using Shortcut = bool (*)(Wave&, const Instruction&, u32 last_lane);
+
+/// What a convoy of waves can do with an instruction that no shortcut serves.
+enum class Sharing : u8 {
+  none,
+  once,  ///< It does the same in every wave, and touches no vector register.
+  wait,  ///< It waits for the loads of each wave.
+  each,  ///< It reads only its operands and EXEC, and writes only memory and its first operand.
+};
 
 struct Instruction {
   Execute execute = nullptr;
@@ -115,6 +124,7 @@ struct Instruction {
   Instruction* next = nullptr;
   Instruction* jump = nullptr;
   u8 cycles = 0;
+  Sharing sharing = Sharing::none;
   /// The low bits of the encoding, for what the assembly spells out in names.
   u16 immediate = 0;
   /// Where this instruction last touched memory, from which to guess the next place.

@@ -45,6 +45,12 @@ class Scratch {
 
   void set_limit(Bytes size) { m_limit = align_up(size.count(), granule); }
 
+  [[nodiscard]] bool contains(u32 address, u32 size) const {
+    return u64{address} + size <= m_limit;
+  }
+  /// From one lane's bytes to the next's.
+  [[nodiscard]] u32 stride() const { return m_stride; }
+
   /// Must come before `at`, and invalidates what that has given.
   void reach(u32 address, u32 size) {
     const u64 end = u64{address} + size;
@@ -52,7 +58,7 @@ class Scratch {
   }
 
   std::byte* at(u32 lane, u32 address, u32 size, traces::Access access) {
-    return u64{address} + size <= m_limit
+    return contains(address, size)
                ? &m_bytes[std::size_t{lane} * m_stride + address]
                : beyond_the_end("private memory", address, size, m_limit, access);
   }

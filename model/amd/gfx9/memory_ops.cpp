@@ -40,6 +40,10 @@ template <class T, std::size_t Words, class Move>
     }
   } else if (std::byte* const shared = places.shared) {
     for_each_lane(exec, [&](u32 lane) { move_words(lane, shared); });
+  } else if (std::byte* const strided = places.strided) {
+    for_each_lane(exec, [&, stride = std::size_t{places.stride}](u32 lane) {
+      move_words(lane, strided + lane * stride);
+    });
   } else {
     for_each_lane(exec, [&](u32 lane) { move_words(lane, places.at[lane]); });
   }
@@ -298,14 +302,13 @@ void store_scalars(Wave& wave, const Instruction& instruction) {
   if (wave.computed(data) != 0) wave.memory->note_computed_store();
 }
 
-void add_scalar_memory(Opcodes& op) {
+void add_scalar_loads(Opcodes& op) {
   for (const char* family : {"s_", "s_buffer_"}) {
     op(family, "load_dword") = Opcode{load_scalars<1>};
     op(family, "load_dwordx2") = Opcode{load_scalars<2>};
     op(family, "load_dwordx4") = Opcode{load_scalars<4>};
     op(family, "load_dwordx8") = Opcode{load_scalars<8>};
     op(family, "load_dwordx16") = Opcode{load_scalars<16>};
-    for (const char* width : {"", "x2", "x4"}) op(family, "store_dword", width) = store_scalars;
   }
 }
 
@@ -318,7 +321,10 @@ void add_memory_opcodes(Opcodes& op) {
   add_with_two_offsets(op, "ds_write2", "b32", moving<StoringTwo, u32>(), lds_store_slots);
   add_with_two_offsets(op, "ds_write2", "b64", moving<StoringTwo, u32, 2>(), lds_store_slots);
   add_atomics(op);
-  add_scalar_memory(op);
+  op.add_uniform(add_scalar_loads);
+  for (const char* width : {"", "x2", "x4"}) {
+    op("s_store_dword", width) = op("s_buffer_store_dword", width) = store_scalars;
+  }
 }
 
 }  // namespace copysim::model::gfx9

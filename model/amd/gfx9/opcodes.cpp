@@ -19,9 +19,10 @@ Simd host_simd() {
 const Opcodes& Opcodes::all() {
   static const Opcodes* const table = [] {
     auto* opcodes = new Opcodes;  // Outlives the static destructors, which kernels can.
-    for (const auto add : {add_scalar_opcodes, add_control_opcodes, add_integer_opcodes,
-                           add_float_opcodes, add_conversion_opcodes, add_comparison_opcodes,
-                           add_cross_lane_opcodes, add_memory_opcodes}) {
+    opcodes->add_uniform(add_scalar_opcodes);
+    for (const auto add :
+         {add_control_opcodes, add_integer_opcodes, add_float_opcodes, add_conversion_opcodes,
+          add_comparison_opcodes, add_cross_lane_opcodes, add_memory_opcodes}) {
       add(*opcodes);
     }
     return opcodes;
@@ -37,6 +38,13 @@ const Opcode* Opcodes::find(std::string_view mnemonic) const {
 Opcode& Opcodes::operator()(std::string_view first, std::string_view second, std::string_view third,
                             std::string_view fourth) {
   return m_by_mnemonic[std::string{first}.append(second).append(third).append(fourth)];
+}
+
+void Opcodes::add_uniform(void (*add)(Opcodes&)) {
+  Opcodes uniform;
+  add(uniform);
+  for (auto& [mnemonic, opcode] : uniform.m_by_mnemonic) opcode.sharing = Sharing::once;
+  m_by_mnemonic.merge(uniform.m_by_mnemonic);
 }
 
 }  // namespace copysim::model::gfx9

@@ -86,6 +86,7 @@ struct Opcode {
   Execute avx2_execute = nullptr;  ///< If there is a second copy.
   LaneFunction lanes;
   MemoryFunction memory;
+  Sharing sharing = Sharing::none;  ///< For a scalar instruction.
 
   Opcode() = default;
   Opcode(Execute function) : execute(function) {}
@@ -102,6 +103,8 @@ class Opcodes {
   /// The entry to fill for the mnemonic that these parts make.
   Opcode& operator()(std::string_view first, std::string_view second = {},
                      std::string_view third = {}, std::string_view fourth = {});
+  /// Takes in the instructions that `add` defines, as ones that a convoy executes once.
+  void add_uniform(void (*add)(Opcodes&));
 
  private:
   std::unordered_map<std::string, Opcode> m_by_mnemonic;

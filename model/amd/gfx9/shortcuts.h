@@ -55,10 +55,10 @@ template <class T>
 
 /// Whether a bitwise function leaves alone all the bits in which the lanes differ.
 template <class Function>
-bool passes_changes(Progression a, Progression b) {
+bool passes_changes(Progression a, Progression b, u32 last_lane) {
   const Progression moving = a.step != 0 ? a : b;
   if (moving.step == 0) return true;
-  const u32 changing = ~u32{0} >> std::countl_zero(moving.first ^ moving.at(moving.last_lane)) &
+  const u32 changing = ~u32{0} >> std::countl_zero(moving.first ^ moving.at(last_lane)) &
                        ~u32{0} << std::countr_zero(moving.step);
   const u32 steady = a.step != 0 ? b.first : a.first;
   return (Function{}(steady, 0) & changing) == 0 &&
@@ -74,7 +74,7 @@ struct Shortcuts<Function, Result (Function::*)(Arguments...) const> {
   static constexpr bool has_whole_words = ((sizeof(Arguments) != sizeof(u16)) && ...);
 
   template <Trend Kind, u32 Varying, u32 OrVarying, std::size_t... Index>
-  [[gnu::always_inline]] static bool run(Wave& wave, const Instruction& instruction,
+  [[gnu::always_inline]] static bool run(Wave& wave, const Instruction& instruction, u32 last_lane,
                                          std::index_sequence<Index...> /*all*/) {
     if constexpr (is_float(Traits::type) || (std::is_floating_point_v<Arguments> || ...)) {
       if (((wave.mode ^ mode::usual) & instruction.opcode->lanes.mode_bits) != 0) return false;
@@ -86,21 +86,21 @@ struct Shortcuts<Function, Result (Function::*)(Arguments...) const> {
       return false;
     }
     if constexpr (Kind == Trend::bitwise) {
-      if (!passes_changes<Function>(sources[0].low, sources[1].low)) return false;
+      if (!passes_changes<Function>(sources[0].low, sources[1].low, last_lane)) return false;
     }
 
-    constexpr u32 last = Progression::last_lane;
+    constexpr u32 last = 2;  // Where the last lane's result goes.
     std::array<u32, 2 * wave_size> words;
-    const auto compute = [&](u32 lane) __attribute__((always_inline)) {
-      return lane_detail::write<false>(words.data(), lane,
+    const auto compute = [&](u32 place, u32 lane) __attribute__((always_inline)) {
+      return lane_detail::write<false>(words.data(), place,
                                        Function{}(value_in<Arguments>(sources[Index], lane)...));
     };
-    const bool flag = compute(0);
-    compute(1);
-    if (compute(last) != flag) return false;
+    const bool flag = compute(0, 0);
+    compute(1, 1);
+    if (compute(last, last_lane) != flag) return false;
 
     if constexpr (Traits::type != Type::none) {
-      const std::optional<Progression> low = Progression::through(words[0], words[1]);
+      const std::optional<Progression> low = Progression::through(words[0], words[1], last_lane);
       if (!low || (Kind == Trend::monotone && words[0] != words[last])) return false;
       const u16 result = instruction.operands[slot::result].index;
       const u64 computed = instruction.opcode->lanes.only_moves
@@ -121,8 +121,8 @@ struct Shortcuts<Function, Result (Function::*)(Arguments...) const> {
   }
 
   template <Trend Kind, u32 Varying, u32 OrVarying>
-  static bool take(Wave& wave, const Instruction& instruction) {
-    return run<Kind, Varying, OrVarying>(wave, instruction,
+  static bool take(Wave& wave, const Instruction& instruction, u32 last_lane) {
+    return run<Kind, Varying, OrVarying>(wave, instruction, last_lane,
                                          std::index_sequence_for<Arguments...>{});
   }
 };

@@ -61,7 +61,7 @@ struct Wave {
   void execute(const Instruction& instruction) {
     if (instruction.shortcut != nullptr && (instruction.vector_sources & ~progressing) == 0 &&
         exec() == all_lanes && (mode & mode::indexes_registers) == 0 &&
-        instruction.shortcut(*this, instruction)) {
+        instruction.shortcut(*this, instruction, wave_size - 1)) {
       return;
     }
     write_out(instruction.rows_used);

@@ -2,29 +2,35 @@
 
 #include <algorithm>
 
+#include "model/amd/gfx9/convoy.h"
+
 namespace copysim::model::gfx9 {
 namespace {
 
 using State = Wave::State;
 
-void run_wave(Program& program, Wave& wave, Effort& effort) {
-  const u64 cycles_before = wave.cycles;
-  const FractionalTime age_before = wave.age();
-  const u64 end = cycles_before + Workgroup::turn;
-  wave.state = State::running;
+/// Where a wave stood when its turn began.
+struct TurnStart {
+  u64 cycles = 0;
+  FractionalTime age{};
+};
+
+void finish_turn(Program& program, Wave& wave, TurnStart start, Effort& effort) {
+  const u64 end = start.cycles + Workgroup::turn;
+  if (wave.state == State::polling) wave.state = State::running;
   Instruction* instruction = wave.resume_at;
-  do {
+  while (wave.state == State::running && wave.cycles < end) {
     wave.pc = instruction->next_address;
     wave.execute(*instruction);
     wave.cycles += instruction->cycles;
     if (wave.state == State::ended) break;
     instruction = &program.following(*instruction, wave.pc);
-  } while (wave.state == State::running && wave.cycles < end);
+  }
   wave.resume_at = instruction;
 
   const FractionalTime age = wave.age();
-  effort.cycles += wave.cycles - cycles_before;
-  effort.wave_time += age - age_before;
+  effort.cycles += wave.cycles - start.cycles;
+  effort.wave_time += age - start.age;
   effort.oldest_wave = std::max(effort.oldest_wave, age);
 }
 
@@ -47,12 +53,15 @@ void leave_barrier(std::vector<Wave>& waves, Effort& effort) {
 
 bool Workgroup::take_turn(Program& program, Effort& effort) {
   const u64 end = effort.cycles + turn * alive;
-  while (true) {
+  bool is_new = waves.front().cycles == 0;
+  if (is_new) run_in_convoy(program, waves, turn);
+  for (;; is_new = false) {
     std::size_t at_barrier = 0;
     std::size_t polling = 0;
     for (Wave& wave : waves) {
-      if (wave.state == State::running || wave.state == State::polling) {
-        run_wave(program, wave, effort);
+      if (is_new || wave.state == State::running || wave.state == State::polling) {
+        finish_turn(program, wave, is_new ? TurnStart{} : TurnStart{wave.cycles, wave.age()},
+                    effort);
         alive -= wave.state == State::ended ? 1 : 0;
         effort.waves_ended += wave.state == State::ended ? 1 : 0;
       }
