@@ -7,6 +7,20 @@
 namespace copysim::cli {
 namespace {
 
+struct Adder {
+  std::string_view name;
+  Subcommand (*add)(CLI::App&);
+};
+
+constexpr auto adders = std::to_array<Adder>({
+  {"run", add_run}, {"check", add_check}, {"replay", add_replay}, {"sweep", add_sweep},
+      {"report", add_report}, {"bench", add_bench},
+#if !COPYSIM_PASSTHROUGH
+      {"calibrate", add_calibrate}, {"validate", add_validate},
+#endif
+      {"machines", add_machines},
+});
+
 /// Shows an option's value and default, without the library's notes on validators and exclusions.
 class PlainHelp : public CLI::Formatter {
  public:
@@ -33,19 +47,13 @@ int dispatch(int argc, char** argv) {
   app.formatter(std::make_shared<PlainHelp>());
   app.set_version_flag("--version", "copysim " COPYSIM_VERSION);
   app.require_subcommand(0, 1);
-  const std::vector<Subcommand> subcommands = {
-    add_run(app),
-    add_check(app),
-    add_replay(app),
-    add_sweep(app),
-    add_report(app),
-    add_bench(app),
-#if !COPYSIM_PASSTHROUGH
-    add_calibrate(app),
-    add_validate(app),
-#endif
-    add_machines(app),
-  };
+  // Setting them all up takes longer than a short program runs.
+  const auto is_named = [&](const Adder& adder) { return argc > 1 && adder.name == argv[1]; };
+  const bool has_name = std::ranges::any_of(adders, is_named);
+  std::vector<Subcommand> subcommands;
+  for (const Adder& adder : adders) {
+    if (!has_name || is_named(adder)) subcommands.push_back(adder.add(app));
+  }
 
   try {
     app.parse(argc, argv);

@@ -21,7 +21,9 @@ class OutputFile {
         m_stream(m_draft) {
     check();
   }
-  ~OutputFile() { unlink(m_draft.c_str()); }
+  ~OutputFile() {
+    if (!m_is_published) unlink(m_draft.c_str());
+  }
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
@@ -32,7 +34,10 @@ class OutputFile {
     check();
     return m_draft;
   }
-  void publish() { std::filesystem::rename(close(), m_path); }
+  void publish() {
+    std::filesystem::rename(close(), m_path);
+    m_is_published = true;
+  }
 
  private:
   void check() const {
@@ -44,6 +49,7 @@ class OutputFile {
   std::filesystem::path m_path;
   std::filesystem::path m_draft;
   std::ofstream m_stream;
+  bool m_is_published = false;
 };
 
 inline void write_file(const std::filesystem::path& path, std::string_view text) {

@@ -15,7 +15,7 @@ class RunFiles {
  public:
   /// There is no machine for real devices. The header's text must outlast this object. Throws at
   /// once if the results could not be written.
-  RunFiles(std::filesystem::path output, const std::optional<machine::Machine>& machine,
+  RunFiles(std::filesystem::path output, std::optional<machine::Machine> machine,
            const traces::Header& header);
   ~RunFiles();
   RunFiles(const RunFiles&) = delete;
@@ -33,8 +33,8 @@ class RunFiles {
   class Drafts;
 
   std::filesystem::path m_output;
-  std::string m_machine_file;
-  std::map<std::string, std::string> m_settings;
+  std::optional<machine::Machine> m_machine;
+  std::string m_machine_text;
   traces::Header m_header;
   /// Not inside the output folder: a path of another length would shift the program's heap.
   ScratchFolder m_work;

@@ -191,8 +191,11 @@ Ending supervise(const std::vector<std::string>& command,
   };
   signals.async_wait(on_signal);
   while (meanwhile && !events.stopped()) {
-    events.run_for(std::chrono::milliseconds{10});
-    while (!events.stopped() && meanwhile()) events.poll();
+    if (meanwhile()) {
+      events.poll();
+    } else {
+      events.run_for(std::chrono::milliseconds{10});
+    }
   }
   events.run();
   return ending_of(status);
