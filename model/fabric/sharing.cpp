@@ -28,14 +28,14 @@ void share_fairly(std::span<const double> capacities, std::span<Claim* const> cl
     }
 
     // The tolerance settles ties together, so that rounding cannot starve one of them.
-    const auto settled = std::ranges::remove_if(rising, [&](const Claim* claim) {
+    const auto settled = std::remove_if(rising.begin(), rising.end(), [&](const Claim* claim) {
       if (claim->rate > level * (1 + 1e-9)) return false;
       for (const Demand& demand : claim->demands) {
         spare[demand.channel] -= claim->rate * demand.weight;
       }
       return true;
     });
-    rising.erase(settled.begin(), settled.end());
+    rising.erase(settled, rising.end());
   }
 }
 

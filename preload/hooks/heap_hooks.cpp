@@ -1,5 +1,6 @@
 // The simulator allocates from its private heap, and the program from whatever it would have.
 
+#include <gnu/libc-version.h>
 #include <malloc.h>
 
 #include <cstdlib>
@@ -11,20 +12,33 @@
 #include "preload/hooks/private_heap.h"
 #include "preload/hooks/simulator.h"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): LeakSanitizer's own.
-extern "C" __attribute__((weak)) void __lsan_do_leak_check();
-
 namespace {
 
 namespace private_heap = copysim::preload::private_heap;
 
 __thread bool is_loading_simulator = false;
 
-/// Null for the program, and where the private heap has no room.
+/// Another allocator may take over `operator delete` too, and a leak checker must see every
+/// pointer.
+bool program_uses_libcs_allocator() {
+  const auto library_of = [](auto* function) {
+    dl_find_object about{};
+    _dl_find_object(reinterpret_cast<void*>(function), &about);
+    return about.dlfo_link_map;
+  };
+  static constinit std::atomic<bool> is_known = false;
+  static constinit std::atomic<bool> answer = false;
+  if (!is_known) {
+    answer = library_of(COPYSIM_NEXT(malloc)) == library_of(COPYSIM_NEXT(gnu_get_libc_version));
+    is_known = true;
+  }
+  return answer;
+}
+
+/// Null for the program, and where the private heap cannot serve.
 void* simulators_block(std::size_t size) {
   const bool is_simulator = copysim::preload::simulator_depth != 0 || is_loading_simulator;
-  // A leak checker would miss the pointers that are kept there.
-  return is_simulator && __lsan_do_leak_check == nullptr ? private_heap::allocate(size) : nullptr;
+  return is_simulator && program_uses_libcs_allocator() ? private_heap::allocate(size) : nullptr;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,6 +11,9 @@
 #include "common/next_symbol.h"
 #include "preload/hooks/early_start.h"
 #include "preload/hooks/simulator.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): LeakSanitizer's own.
+extern "C" __attribute__((weak)) void __lsan_do_leak_check();
 
 using copysim::preload::Deadline;
 using copysim::preload::simulator_for_caller;
@@ -84,6 +88,13 @@ int join(pthread_t handle, void** result, const Deadline* deadline) {
   return COPYSIM_NEXT(pthread_clockjoin_np)(handle, result, deadline->clock, &limit);
 }
 
+/// LeakSanitizer yields until a clone of the process, which runs in real time, has done the work.
+bool is_checking_for_leaks() {
+  siginfo_t clone{};
+  return __lsan_do_leak_check != nullptr &&
+         waitid(P_ALL, 0, &clone, WEXITED | WNOHANG | WNOWAIT | __WCLONE) == 0;
+}
+
 }  // namespace
 
 extern "C" {
@@ -111,7 +122,7 @@ int pthread_cancel(pthread_t handle) {
 
 int sched_yield() noexcept {
   const Turn turn;
-  if (!turn) return COPYSIM_NEXT(sched_yield)();
+  if (!turn || is_checking_for_leaks()) return COPYSIM_NEXT(sched_yield)();
   turn->yield();
   return 0;
 }

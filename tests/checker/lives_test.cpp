@@ -7,6 +7,12 @@
 namespace copysim::testing {
 namespace {
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
 struct Life : SimulatedRun {
   explicit Life(const std::string& name, const Words& options = {})
       : SimulatedRun({test_program("lives"), name}, options) {}
@@ -46,9 +52,7 @@ TEST(RepeatableThreads, AThreadBlockedOnAnotherProcessStopsNoOther) {
 }
 
 TEST(RepeatableThreads, TheProgramsHeapOwesNothingToTheSimulator) {
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_SKIP() << "the sanitizer has one heap for both";
-#endif
+  if (is_sanitized) GTEST_SKIP() << "the sanitizer has one heap for both";
   expect_repeats_under_load({test_program("lives"), "heap-layout"}, {}, 5);
   EXPECT_EQ(Life("heap-layout").out, Life("heap-layout", {"--no-check"}).out);
 }
@@ -144,6 +148,17 @@ TEST(ProcessLife, AddressSanitizerStillWorks) {
             1_KiB);
   EXPECT_THAT(SimulatedRun({test_program("sanitized"), "overrun"}).err,
               HasSubstr("heap-buffer-overflow"));
+}
+
+TEST(ProcessLife, TheLeakCheckTakesNoSimulatedTime) {
+  expect_repeats_under_load({test_program("sanitized")}, {}, 3);
+}
+
+TEST(ProcessLife, TheProgramMayBringItsOwnAllocator) {
+  if (is_sanitized) GTEST_SKIP() << "the sanitizer is the allocator";
+  const SimulatedRun run({test_program("classics-hip5")}, {}, {"LD_PRELOAD=libjemalloc.so.2"});
+  expect_pass(run);
+  EXPECT_THAT(run.err, ::testing::Not(HasSubstr("cannot be preloaded")));
 }
 
 TEST(ProcessLife, PythonLoadsHip) {
