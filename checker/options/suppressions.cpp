@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <sstream>
 
@@ -16,7 +17,8 @@ Suppressions::Suppressions(std::string_view text, std::string_view origin) {
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(fmt::format("{} holds NUL bytes: save it as UTF-8, not UTF-16", origin));
   }
-  std::istringstream lines{std::string{text}};
+  std::istringstream lines{boost::replace_all_copy(
+      boost::replace_all_copy(std::string{text}, "\r\n", "\n"), "\r", "\n")};
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
     ++number;

@@ -25,14 +25,17 @@ void ByteSet::store_run() {
     Chunk& chunk = *m_latest.second;
     if (!chunk.bits) continue;
 
-    const Address end = std::min(m_run.end, base + chunk_span.count());
+    const AddressRange run = m_run;  // Which the stores below cannot alias.
+    const Address end = std::min(run.end, base + chunk_span.count());
+    std::size_t filled = 0;
     for (Address word = align_down(std::max(m_run.begin, base), word_span); word < end;
          word += word_span.count()) {
       Word& bits = (*chunk.bits)[(word - base) / word_span.count()];
       if (bits == ~Word{0}) continue;
-      bits |= bits_of(m_run, word);
-      chunk.full_words += bits == ~Word{0} ? 1 : 0;
+      bits |= word >= run.begin && word + word_span.count() <= end ? ~Word{0} : bits_of(run, word);
+      filled += bits == ~Word{0} ? 1 : 0;
     }
+    chunk.full_words += filled;
     if (chunk.full_words == chunk.bits->size()) chunk.bits.reset();
   }
 }

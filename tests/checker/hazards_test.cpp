@@ -173,7 +173,7 @@ TEST(Suppressions, HideOnlyWhatTheyName) {
   std::string line = line_of("mistakes.cpp", "set_bytes(upload.host.at(mib)");
   EXPECT_EQ(status_with("\xEF\xBB\xBF# Known\r\n\r\n Early-Access : source_over*ten # ours\r\n"),
             0);
-  EXPECT_EQ(status_with("hazard:" + line), 0);
+  EXPECT_EQ(status_with("# Known\rhazard:" + line), 0);
   line.resize(line.size() - 2);
   EXPECT_EQ(status_with("hazard:" + line), 3);
   EXPECT_EQ(status_with("unordered:*\nadvice:*\nearly-access:another_function"), 3);

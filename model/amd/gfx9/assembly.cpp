@@ -84,16 +84,22 @@ std::optional<Instruction> parse_instruction(std::string_view text, u32 first_wo
 }
 
 void list_registers(Instruction& instruction) {
+  const Opcode& opcode = *instruction.opcode;
   instruction.vector_sources = instruction.rows_used = 0;
+  instruction.may_progress = opcode.lanes.result == Type::b32 && !opcode.lanes.sets_exec;
   for (std::size_t place = 0; place < instruction.operands.size(); ++place) {
     const Operand& operand = instruction.operands[place];
     if (operand.kind != Operand::Kind::vector) continue;
-    if (operand.index + operand.count > registers_in_set) instruction.shortcut = nullptr;
-    if (place != slot::result) instruction.vector_sources |= operand.registers();
-    // A flat address is of use as a progression.
-    if (place != slot::address || instruction.opcode->memory.locate != locate_flat) {
-      instruction.rows_used |= operand.registers();
+    if (operand.index + operand.count > registers_in_set) {
+      instruction.shortcut = nullptr;
+      instruction.may_progress = false;
     }
+    if (place != slot::result) instruction.vector_sources |= operand.registers();
+    // A flat address is of use as a progression, and a flat load sees to its own result.
+    const bool needs_no_row =
+        opcode.memory.locate == locate_flat &&
+        (place == slot::address || (place == slot::result && opcode.memory.combine == nullptr));
+    if (!needs_no_row) instruction.rows_used |= operand.registers();
   }
 }
 

@@ -14,16 +14,8 @@ constexpr int convoy_credit = 8;
 /// The first wave leads: its scalar registers stand for those of all.
 class Convoy {
  public:
-  explicit Convoy(std::span<Wave> waves)
-      : m_waves(waves), m_leader(waves.front()), m_spanning(m_leader.progressing) {
-    for (std::size_t place = 1; place < waves.size(); ++place) {
-      m_spanning &= waves[place].progressing;
-      for_each_register(m_spanning, [&](int index) {
-        if (waves[place].progressions[index] != continued(index, place)) {
-          m_spanning &= ~(RegisterSet{1} << index);
-        }
-      });
-    }
+  explicit Convoy(std::span<Wave> waves) : m_waves(waves), m_leader(waves.front()) {
+    find_spanning(m_leader.progressing);
   }
 
   void run(Program& program, u64 most_cycles) {
@@ -47,6 +39,22 @@ class Convoy {
     return {whole.at(place * wave_size), whole.step};
   }
 
+  /// Looks again at registers that each wave has written for itself.
+  void find_spanning(RegisterSet registers) {
+    m_spanning &= ~registers;
+    for (const Wave& wave : m_waves) registers &= wave.progressing;
+    for_each_register(registers, [&](int index) {
+      const Progression own = m_leader.progressions[index];
+      if (!Progression::through(own.at(0), own.at(1), last_lane())) return;
+      for (std::size_t place = 1; place < m_waves.size(); ++place) {
+        if (m_waves[place].progressions[index] != continued(index, place)) return;
+      }
+      m_spanning |= RegisterSet{1} << index;
+    });
+  }
+
+  [[nodiscard]] u32 last_lane() const { return m_waves.size() * wave_size - 1; }
+
   /// Returns false, having changed nothing, if the waves must part first.
   bool execute(const Instruction& instruction) {
     m_leader.pc = instruction.next_address;
@@ -56,13 +64,13 @@ class Convoy {
       for (Wave& wave : m_waves) wave.memory->wait_for_loads(wave);
     } else if (instruction.shortcut != nullptr && (instruction.vector_sources & ~m_spanning) == 0 &&
                m_leader.exec() == all_lanes &&
-               instruction.shortcut(m_leader, instruction, m_waves.size() * wave_size - 1)) {
+               instruction.shortcut(m_leader, instruction, last_lane())) {
       m_spanning |= instruction.operands[slot::result].registers();
     } else {
       if (instruction.sharing == Sharing::none || m_credit-- == 0) return false;
       share_operands(instruction);
       for (Wave& wave : m_waves) wave.execute(instruction);
-      m_spanning &= ~instruction.operands[slot::result].registers();
+      find_spanning(instruction.operands[slot::result].registers());
       return true;
     }
     ++m_credit;
@@ -114,7 +122,7 @@ class Convoy {
   std::span<Wave> m_waves;
   Wave& m_leader;
   /// The registers in which the leader's progression runs on through all the waves.
-  RegisterSet m_spanning;
+  RegisterSet m_spanning = 0;
   int m_credit = convoy_credit;
 };
 

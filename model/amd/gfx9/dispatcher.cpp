@@ -91,13 +91,7 @@ void Dispatcher::prepare_item_ids(const Triple& size) {
     }
   }
   m_item_progressions.clear();
-  for (const Row& row : m_item_ids) {
-    std::optional<Progression> progression = Progression::through(row[0], row[1]);
-    for (u32 lane = 0; progression && lane < wave_size; ++lane) {
-      if (row[lane] != progression->at(lane)) progression.reset();
-    }
-    m_item_progressions.push_back(progression);
-  }
+  for (const Row& row : m_item_ids) m_item_progressions.push_back(progression_in(row));
 }
 
 void Dispatcher::start_next(Workgroup& group) {

@@ -125,6 +125,8 @@ struct Instruction {
   Instruction* jump = nullptr;
   u8 cycles = 0;
   Sharing sharing = Sharing::none;
+  /// Whether its result may well be a progression if its sources are, though no shortcut says so.
+  bool may_progress = false;
   /// The low bits of the encoding, for what the assembly spells out in names.
   u16 immediate = 0;
   /// Where this instruction last touched memory, from which to guess the next place.

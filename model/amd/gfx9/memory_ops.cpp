@@ -89,7 +89,10 @@ struct Loading {
     locate(wave, instruction, Request::Kind::load, places);
     const Operand& result = instruction.operands[slot::result];
     Row* const rows = &wave.vectors[result.index];
-    if (const Field field = instruction.opcode->memory.field; sizeof(T) < 4 && !field.is_whole()) {
+    const Field field = instruction.opcode->memory.field;
+    if (exec != all_lanes || !field.is_whole()) wave.write_out(result.registers());
+    wave.unwritten &= ~result.registers();
+    if (sizeof(T) < 4 && !field.is_whole()) {
       Row loaded;
       load_rows<T, 1>(places, exec, &loaded);
       for_each_lane(exec,

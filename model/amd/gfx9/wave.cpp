@@ -21,6 +21,24 @@ COPYSIM_AVX2 void write_progressions_avx2(Wave& wave, u64 registers) {
 
 }  // namespace
 
+std::optional<Progression> progression_in(const Row& row) {
+  const std::optional<Progression> progression = Progression::through(row[0], row[1]);
+  if (!progression || progression->at(wave_size - 1) != row.back()) return std::nullopt;
+  u32 mismatch = 0;
+  u32 expected = progression->first;
+  for (std::size_t lane = 0; lane < wave_size; ++lane, expected += progression->step) {
+    mismatch |= row[lane] ^ expected;
+  }
+  return mismatch == 0 ? progression : std::nullopt;
+}
+
+void Wave::find_progression(u16 index) {
+  if (const std::optional<Progression> progression = progression_in(vectors[index])) {
+    progressions[index] = *progression;
+    progressing |= RegisterSet{1} << index;
+  }
+}
+
 void Wave::write_out_now(u64 registers) {
   static const auto write =
       host_simd() == Simd::avx2 ? write_progressions_avx2 : write_progressions;

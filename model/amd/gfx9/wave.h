@@ -14,6 +14,9 @@ class WaveMemory;
 /// One vector register.
 struct alignas(64) Row : Lanes<u32> {};
 
+/// Nothing if the lanes are not in one.
+std::optional<Progression> progression_in(const Row& row);
+
 /// Fields of the MODE register.
 namespace mode {
 inline constexpr u32 single_precision = 0x33;
@@ -59,14 +62,21 @@ struct Wave {
   std::vector<u64> computed_lanes;
 
   void execute(const Instruction& instruction) {
-    if (instruction.shortcut != nullptr && (instruction.vector_sources & ~progressing) == 0 &&
-        exec() == all_lanes && (mode & mode::indexes_registers) == 0 &&
+    if (instruction.shortcut != nullptr && has_only_progressions(instruction) &&
         instruction.shortcut(*this, instruction, wave_size - 1)) {
       return;
     }
     write_out(instruction.rows_used);
+    const bool may_progress = instruction.may_progress && has_only_progressions(instruction);
     instruction.execute(*this, instruction);
+    if (may_progress) find_progression(instruction.operands[slot::result].index);
   }
+  [[nodiscard]] bool has_only_progressions(const Instruction& instruction) const {
+    return (instruction.vector_sources & ~progressing) == 0 && exec() == all_lanes &&
+           (mode & mode::indexes_registers) == 0;
+  }
+  /// Takes note if the register's row holds one.
+  void find_progression(u16 index);
 
   void set_progression(u16 index, Progression progression, u64 computed = all_lanes) {
     progressions[index] = progression;
