@@ -67,10 +67,9 @@ void add_simulation(Variables& variables, const RunOptions& options) {
   variables.erase(run_environment::timing_only);
   if (options.timing_only) variables[run_environment::timing_only] = "1";
   options.checks.add_to(variables);
-  // AddressSanitizer wants to be preloaded first, and its allocator and HIP's threads to be left
-  // out of the clocks and the signal stacks. Later settings, the user's, win.
-  prepend(variables["ASAN_OPTIONS"],
-          "verify_asan_link_order=0:use_sigaltstack=0:allocator_release_to_os_interval_ms=-1");
+  // AddressSanitizer's allocator and HIP's threads must be left out of the clocks and the signal
+  // stacks.
+  prepend(variables["ASAN_OPTIONS"], "use_sigaltstack=0:allocator_release_to_os_interval_ms=-1");
   // A thread that spins while it waits for another only holds that other up.
   variables.try_emplace("OMP_WAIT_POLICY", "passive");
 }
@@ -86,6 +85,8 @@ std::vector<std::string> program_environment(const RunOptions& options,
                                              const fs::path& work_directory) {
   Variables variables = inherited_variables();
   prepend(variables["LD_LIBRARY_PATH"], library_directory().string());
+  // AddressSanitizer wants to be preloaded first. Later settings, the user's, win.
+  prepend(variables["ASAN_OPTIONS"], "verify_asan_link_order=0");
 #ifdef __x86_64__
   preload(variables, "libhsa-runtime64.so.1");
 #endif

@@ -22,7 +22,7 @@ void Unit::after(Time delay, Action action) {
   const auto place = std::ranges::partition_point(
       m_agenda, [&](const Appointment& other) { return other.due > due; });
   m_agenda.insert(place, {.due = due, .action = std::move(action)});
-  m_context.clock.notify_at(m_due, due);
+  if (!m_is_acting) m_context.clock.notify_at(m_due, due);
 }
 
 void Unit::cancel_all() {
@@ -31,6 +31,7 @@ void Unit::cancel_all() {
 }
 
 void Unit::keep_appointments() {
+  m_is_acting = true;
   try {
     while (!m_agenda.empty() && m_agenda.back().due <= now()) {
       const Action action = std::move(m_agenda.back().action);
@@ -42,6 +43,7 @@ void Unit::keep_appointments() {
   } catch (...) {
     m_context.clock.fail(std::current_exception());
   }
+  m_is_acting = false;
   m_due.cancel();
   if (!m_agenda.empty()) m_context.clock.notify_at(m_due, m_agenda.back().due);
 }

@@ -57,6 +57,7 @@ class Unit : public sc_core::sc_module {
   std::string m_label;
   tlm_utils::simple_initiator_socket<Unit> m_socket{"socket"};
   sc_core::sc_event m_due;
+  bool m_is_acting = false;           ///< If so, the kernel is told of new appointments afterwards.
   std::vector<Appointment> m_agenda;  ///< Latest first.
   std::vector<std::unique_ptr<Transaction>> m_transactions;
   std::vector<Transaction*> m_idle_transactions;

@@ -58,8 +58,10 @@ InputError Line::error(std::string_view problem) const {
 std::vector<Line> read_lines(const std::filesystem::path& file) {
   std::ifstream in(file);
   if (!in) throw InputError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
-  std::string all(largest_text.count() + 1, '\0');
-  all.resize(in.read(all.data(), std::ssize(all)).gcount());
+  std::string all;
+  for (std::array<char, 4096> block{}; in && all.size() <= largest_text.count();) {
+    all.append(block.data(), in.read(block.data(), std::ssize(block)).gcount());
+  }
   if (all.size() > largest_text.count()) {
     throw InputError(fmt::format("{}: a table or a log is at most 16 MiB", file.string()));
   }

@@ -89,6 +89,7 @@ Allocation& AddressSpace::add(Allocation allocation) {
                                       .bytes = allocation.range.size(),
                                       .call = traces::Recorder::origin().call,
                                       .pageable = pageable});
+  m_last_found = nullptr;
   Allocation& kept = m_allocations[allocation.range.whole_pages().begin] = allocation;
   if (kept.kind == MemoryKind::locked) {
     m_locks.emplace(address_of(kept.data), &kept);
@@ -116,6 +117,7 @@ void AddressSpace::release(const Allocation& allocation) {
   } else if (!allocation.external) {
     (m_topology.is_gpu(allocation.owner) ? m_device : m_host).give_back(data);
   }
+  m_last_found = nullptr;
   m_allocations.erase(first_page);
 }
 
@@ -126,10 +128,11 @@ void AddressSpace::update_lock_bounds() {
 }
 
 Allocation* AddressSpace::find(Address address) {
+  if (m_last_found != nullptr && m_last_found->range.contains(address)) return m_last_found;
   auto after = m_allocations.upper_bound(address);
   if (after == m_allocations.begin()) return nullptr;
   Allocation& candidate = std::prev(after)->second;
-  return candidate.range.whole_pages().contains(address) ? &candidate : nullptr;
+  return candidate.range.whole_pages().contains(address) ? m_last_found = &candidate : nullptr;
 }
 
 bool AddressSpace::is_hidden_from_cpu(Address address) {

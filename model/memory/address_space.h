@@ -129,6 +129,7 @@ class AddressSpace {
   std::uint64_t m_count = 0;
   std::vector<Bytes> m_used;
   std::map<Address, Allocation> m_allocations;  ///< By their first page.
+  Allocation* m_last_found = nullptr;
   std::multimap<Address, Allocation*> m_locks;  ///< By host address.
   Bytes m_longest_lock;
   Bounds m_lock_bounds;

@@ -15,3 +15,5 @@ add_executable(copysim-replay
 set_target_properties(copysim-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_LIB_DIR})
 target_include_directories(copysim-replay PRIVATE ${PROJECT_SOURCE_DIR}/transfer/include)
 target_link_libraries(copysim-replay PRIVATE copysim_model Boost::context)
+# AddressSanitizer loses track of a fiber's stack when an exception is thrown there.
+target_compile_options(copysim-replay PRIVATE $<$<CONFIG:Sanitize>:--param=asan-stack=0>)

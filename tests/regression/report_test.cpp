@@ -21,10 +21,11 @@ TEST(Report, DrawsEveryChartInABrowserAndKeepsNamesAsText) {
   for (const Words& inputs : {Words{reference("engine"), run.path}, {sweep.path}}) {
     const std::string page = report_of(inputs);
     EXPECT_THAT(page, Not(ContainsRegex("(src|href)=\"[^d]")));
-    const Command browser({COPYSIM_CHROMIUM, "--headless", "--no-sandbox", "--disable-gpu",
-                           "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
-                           "--user-data-dir=profile", "--dump-dom",
-                           "file://" + folder.write("page.html", page)});
+    const Command browser(
+        {COPYSIM_CHROMIUM, "--headless", "--no-sandbox", "--disable-gpu", "--no-proxy-server",
+         "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=profile", "--dump-dom",
+         "file://" + folder.write("page.html", page)},
+        {"LD_PRELOAD="});
     EXPECT_GT(occurrences(page, "<canvas"), 0);
     EXPECT_EQ(occurrences(browser.out, R"(data-drawn="yes")"), occurrences(page, "<canvas"))
         << browser.err;
