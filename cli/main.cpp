@@ -12,14 +12,21 @@ struct Adder {
   Subcommand (*add)(CLI::App&);
 };
 
-constexpr auto adders = std::to_array<Adder>({
-  {"run", add_run}, {"check", add_check}, {"replay", add_replay}, {"sweep", add_sweep},
-      {"report", add_report}, {"bench", add_bench},
+// clang-format off
+constexpr std::array adders{
+    Adder{"run", add_run},
+    Adder{"check", add_check},
+    Adder{"replay", add_replay},
+    Adder{"sweep", add_sweep},
+    Adder{"report", add_report},
+    Adder{"bench", add_bench},
 #if !COPYSIM_PASSTHROUGH
-      {"calibrate", add_calibrate}, {"validate", add_validate},
+    Adder{"calibrate", add_calibrate},
+    Adder{"validate", add_validate},
 #endif
-      {"machines", add_machines},
-});
+    Adder{"machines", add_machines},
+};
+// clang-format on
 
 /// Shows an option's value and default, without the library's notes on validators and exclusions.
 class PlainHelp : public CLI::Formatter {

@@ -21,7 +21,8 @@ copysim_component(copysim_accuracy STATIC
 target_compile_definitions(copysim_accuracy PRIVATE EIGEN_DONT_VECTORIZE)
 target_link_libraries(copysim_accuracy
   PUBLIC copysim_machine
-  PRIVATE copysim_supervisor copysim_timing Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE copysim_supervisor copysim_timing Boost::headers Eigen3::Eigen fmt::fmt
+          nlohmann_json::nlohmann_json)
 
 copysim_hip_program(copysim_hip_probe
   SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/hip_probe.hip
