@@ -14,7 +14,8 @@ copysim_component(copysim_preload SHARED
   hooks/thread_hooks.cpp)
 copysim_without_cxx_library(copysim_preload)
 target_link_libraries(copysim_preload PRIVATE copysim_common)
-target_compile_options(copysim_preload PRIVATE -fno-builtin -ftls-model=initial-exec)
+# With -O2 the heap hooks end in jumps, and LeakSanitizer goes by who called malloc.
+target_compile_options(copysim_preload PRIVATE -O2 -fno-builtin -ftls-model=initial-exec)
 
 # Loaded when a process opens a GPU. It holds that process's one copy of the model.
 copysim_component(copysim_simulator SHARED

@@ -172,7 +172,11 @@ void Simulator::run_copysim(const char* command, const Arguments& arguments, boo
   // Nothing of the user's settings for HSA and HIP may reach the measurement.
   Arguments environment{"TMPDIR=" + m_scratch.path().string(),
                         sdma ? "HSA_ENABLE_SDMA=1" : "HSA_ENABLE_SDMA=0"};
-  for (const char* name : {"PATH", "HOME", "LD_LIBRARY_PATH", "XDG_CACHE_HOME"}) {
+  std::vector inherited{"PATH", "HOME", "LD_LIBRARY_PATH", "XDG_CACHE_HOME"};
+#ifdef __SANITIZE_ADDRESS__
+  inherited.insert(inherited.end(), {"ASAN_OPTIONS", "LD_PRELOAD"});
+#endif
+  for (const char* name : inherited) {
     if (const char* value = std::getenv(name))
       environment.push_back(fmt::format("{}={}", name, value));
   }

@@ -53,8 +53,11 @@ void* copysim_open_library(const char* name) {
 }
 
 void* malloc(std::size_t size) noexcept {
-  // dlsym frees the message of an earlier failure, so `free` must be known before there is one.
+  // The loader keeps its last error on the heap, and any dlsym frees it, even while dlerror reads
+  // it. So what dlerror and dlsym call must be looked up before there can be such an error.
   static_cast<void>(COPYSIM_NEXT(free));
+  static_cast<void>(COPYSIM_NEXT(calloc));
+  static_cast<void>(COPYSIM_NEXT(realloc));
   void* block = simulators_block(size);
   return block != nullptr ? block : COPYSIM_NEXT(malloc)(size);
 }

@@ -1,6 +1,7 @@
 // Correct programs that use threads, signals and processes in awkward ways. The argument chooses
 // one.
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -269,6 +270,18 @@ void heap_layout() {
   }
 }
 
+/// As a library's constructor may, this fails to load something before copysim's own have run.
+void fail_to_load(int /*count*/, char** words, char** /*environment*/) {
+  if (std::string_view{words[1]} != "early-dlerror") return;
+  // Damage to a freed block shows only if others of its size lie behind it.
+  const auto use_small_blocks = [] { const std::vector<Data> blocks(5, Data(24)); };
+  use_small_blocks();
+  dlopen("libabsent.so", RTLD_NOW);
+  std::puts(dlerror());
+  use_small_blocks();
+}
+[[gnu::used, gnu::section(".preinit_array")]] const auto before_constructors = fail_to_load;
+
 const std::map<std::string_view, void (*)()> lives{
     {"upload", [] { upload(); }},
     {"open-mp", open_mp},
@@ -279,6 +292,7 @@ const std::map<std::string_view, void (*)()> lives{
     {"no-gpu", no_gpu},
     {"fork-workers", fork_workers},
     {"heap-layout", heap_layout},
+    {"early-dlerror", [] { upload(); }},
     {"exec", exec_again},
     {"restarts", restarts},
     {"exit-in-flight", exit_in_flight},

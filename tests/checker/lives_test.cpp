@@ -161,6 +161,12 @@ TEST(ProcessLife, TheProgramMayBringItsOwnAllocator) {
   EXPECT_THAT(run.err, ::testing::Not(HasSubstr("cannot be preloaded")));
 }
 
+TEST(ProcessLife, AnErrorOfTheLoadersBeforeAnyConstructorHarmsNothing) {
+  const Life run("early-dlerror");
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.out, HasSubstr("libabsent.so: cannot open shared object file"));
+}
+
 TEST(ProcessLife, PythonLoadsHip) {
   const SimulatedRun run({"python3", COPYSIM_TESTS_SOURCE "/from_python.py", "libamdhip64.so.5"});
   expect_pass(run);
