@@ -55,8 +55,7 @@ void AccessHistory::erase_overlapping(AddressRange range, auto is_unwanted) {
   for (auto& [width, records] : m_records) {
     auto entry = records.lower_bound(range.begin - std::min(range.begin, Address{1} << width));
     while (entry != records.end() && entry->first < range.end) {
-      const AccessRecord& record = entry->second.record;
-      if (record.bytes.bounds().end > range.begin && is_unwanted(record)) {
+      if (entry->second.record.bytes.bounds().end > range.begin && is_unwanted(entry->second)) {
         entry = records.erase(entry);
         --m_size;
       } else {
@@ -68,13 +67,13 @@ void AccessHistory::erase_overlapping(AddressRange range, auto is_unwanted) {
 
 void AccessHistory::erase_within(AddressRange range,
                                  const std::function<bool(const AccessRecord&)>& visit) {
-  erase_overlapping(range, std::cref(visit));
+  erase_overlapping(range, [&](const Entry& entry) { return visit(entry.record); });
 }
 
 void AccessHistory::check(const AccessRecord& access, const VectorClock& clock,
                           const Conflict& conflict) {
-  erase_overlapping(access.bytes.bounds(), [&](const AccessRecord& earlier) {
-    report_any_conflict(earlier, access, clock, conflict);
+  erase_overlapping(access.bytes.bounds(), [&](const Entry& earlier) {
+    report_any_conflict(earlier.record, access, clock, conflict);
     return false;
   });
 }
@@ -82,10 +81,20 @@ void AccessHistory::check(const AccessRecord& access, const VectorClock& clock,
 void AccessHistory::check_and_add(AccessRecord&& access, const VectorClock& clock,
                                   const Conflict& conflict) {
   const AddressRange bounds = access.bytes.bounds();
-  erase_overlapping(bounds, [&](const AccessRecord& earlier) {
-    report_any_conflict(earlier, access, clock, conflict);
-    return is_redundant(earlier, access, clock);
+  // A loop mostly touches what it touched last time, and can take over that entry.
+  Entry* twin = nullptr;
+  erase_overlapping(bounds, [&](Entry& earlier) {
+    report_any_conflict(earlier.record, access, clock, conflict);
+    if (!is_redundant(earlier.record, access, clock)) return false;
+    if (twin != nullptr || earlier.record.bytes.bounds().size() != bounds.size()) return true;
+    twin = &earlier;
+    return false;
   });
+  if (twin != nullptr) {
+    twin->record = std::move(access);
+    twin->serial = ++m_added;
+    return;
+  }
   m_records[std::bit_width(bounds.size().count())].emplace(bounds.begin,
                                                            Entry{std::move(access), ++m_added});
   if (++m_size > most_records) {

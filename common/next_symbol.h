@@ -23,12 +23,16 @@ class __attribute__((visibility("hidden"))) NextSymbol {
   static void* address() {
     static_cast<void>(looked_up_at_load);
     void* found = cache.load(std::memory_order_relaxed);
-    if (found == nullptr)
-      cache.store(found = dlsym(RTLD_NEXT, Name.text), std::memory_order_relaxed);
-    return found;
+    return found != nullptr ? found : look_up();
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] static void* look_up() {
+    void* found = dlsym(RTLD_NEXT, Name.text);
+    cache.store(found, std::memory_order_relaxed);
+    return found;
+  }
+
   static constinit inline std::atomic<void*> cache = nullptr;
   static inline const bool looked_up_at_load = address() != nullptr;
 };

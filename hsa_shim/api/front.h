@@ -13,6 +13,8 @@ class BackEnd {
   /// False, with nothing locked, until `hsa_init` has started a trace.
   virtual bool try_lock() = 0;
   virtual void unlock() = 0;
+  /// Whether each call takes the lock anyway, so that one hold may span it and its recording.
+  [[nodiscard]] virtual bool locks_for_calls() const { return false; }
 
   virtual traces::Recorder& recorder() = 0;
   virtual Time now() = 0;

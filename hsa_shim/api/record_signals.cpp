@@ -56,6 +56,7 @@ std::optional<Time> start_of_wait(uint64_t timeout) {
 
 template <auto Slot>
 Value load(hsa_signal_t signal) {
+  const std::unique_lock lock = hold_lock_if_possible();
   const Value value = (inner.*Slot)(signal);
   record_wait({.name = entry_name<Slot>(), .signal = signal, .reference = value});
   return value;
@@ -64,6 +65,7 @@ Value load(hsa_signal_t signal) {
 template <auto Slot>
 Value wait(hsa_signal_t signal, hsa_signal_condition_t condition, Value reference, uint64_t timeout,
            hsa_wait_state_t state) {
+  const std::unique_lock lock = hold_lock_if_possible();
   const std::optional<Time> start = start_of_wait(timeout);
   const Value value = (inner.*Slot)(signal, condition, reference, timeout, state);
   record_wait({entry_name<Slot>(), start, signal, condition, reference,

@@ -22,6 +22,12 @@ void if_recording(auto record) {
   if (const std::unique_lock lock(*back_end, std::try_to_lock); lock) record(back_end->recorder());
 }
 
+/// Taking the lock again is then nearly free.
+inline std::unique_lock<BackEnd> hold_lock_if_possible() {
+  if (!back_end->locks_for_calls()) return {};
+  return {*back_end, std::try_to_lock};
+}
+
 /// The address by which the model knows a signal.
 inline Address value_address(hsa_signal_t signal) {
   return signal.handle + offsetof(amd_signal_t, value);
@@ -35,6 +41,7 @@ inline std::span<const hsa_signal_t> listed(std::uint32_t count, const hsa_signa
 /// Forwards a call and records it. `describe(call)` fills in what is known beforehand.
 template <auto Slot, class... Arguments>
 auto recorded(auto describe, Arguments... arguments) {
+  const std::unique_lock lock = hold_lock_if_possible();
   traces::Call call{.name = entry_name<Slot>()};
   const traces::Origin outer = traces::Recorder::origin();
   if_recording([&](traces::Recorder& recorder) {

@@ -243,7 +243,7 @@ Table timed_calls() {
 
 extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* copysim_hsa_table() {
   using namespace copysim::hsa;
-  static SimulatedBackEnd back_end;
+  static SimulatedBackEnd back_end(SimulatedBackEnd::Runtime::rocr);
   static const Table table = [] {
     // ROCr times a busy loop as it loads, so it must see the real clocks.
     ++copysim::preload::simulator_depth;

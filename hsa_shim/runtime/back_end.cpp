@@ -44,7 +44,7 @@ void stop_for_bad_handle(Runtime& runtime, hsa_status_t status) {
 }  // namespace copysim::hsa
 
 extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* copysim_hsa_table() {
-  static copysim::hsa::SimulatedBackEnd back_end;
+  static copysim::hsa::SimulatedBackEnd back_end(copysim::hsa::SimulatedBackEnd::Runtime::ours);
   static const copysim::hsa::Table table = copysim::hsa::with_recording(
       copysim::hsa::with_checking(copysim::hsa::simulated_calls()), back_end);
   return &table;

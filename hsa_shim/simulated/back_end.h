@@ -9,6 +9,11 @@ namespace copysim::hsa {
 /// Lets the front record into the simulation's trace. Its lock is the turn.
 class SimulatedBackEnd final : public BackEnd {
  public:
+  /// Real ROCr runs as the program's code does, without the turn.
+  enum class Runtime { ours, rocr };
+  explicit SimulatedBackEnd(Runtime runtime) : m_runtime(runtime) {}
+
+  [[nodiscard]] bool locks_for_calls() const override { return m_runtime == Runtime::ours; }
   bool try_lock() override {
     if (preload::Session::current() == nullptr) return false;
     if (preload::simulator_depth++ == 0) session().hooks().take_turn();
@@ -34,6 +39,8 @@ class SimulatedBackEnd final : public BackEnd {
 
  private:
   static preload::Session& session() { return *preload::Session::current(); }
+
+  Runtime m_runtime;
 };
 
 }  // namespace copysim::hsa

@@ -20,7 +20,7 @@ __thread bool is_loading_simulator = false;
 
 /// Another allocator may take over `operator delete` too, and a leak checker must see every
 /// pointer.
-bool program_uses_libcs_allocator() {
+[[gnu::noinline]] bool program_uses_libcs_allocator() {
   const auto library_of = [](auto* function) {
     dl_find_object about{};
     _dl_find_object(reinterpret_cast<void*>(function), &about);
@@ -36,7 +36,7 @@ bool program_uses_libcs_allocator() {
 }
 
 /// Null for the program, and where the private heap cannot serve.
-void* simulators_block(std::size_t size) {
+[[gnu::always_inline]] inline void* simulators_block(std::size_t size) {
   const bool is_simulator = copysim::preload::simulator_depth != 0 || is_loading_simulator;
   return is_simulator && program_uses_libcs_allocator() ? private_heap::allocate(size) : nullptr;
 }

@@ -5,11 +5,19 @@
 
 namespace {
 
-void charge(void* destination, const void* source, std::size_t size) {
-  auto* simulator = copysim::preload::simulator_for_caller();
-  if (simulator == nullptr || !simulator->may_matter(destination, source, size)) return;
+[[gnu::noinline]] void charge_if_it_matters(copysim::preload::Simulator* simulator,
+                                            void* destination, const void* source,
+                                            std::size_t size) {
+  if (!simulator->may_matter(destination, source, size)) return;
   const copysim::preload::Turn turn(simulator);
   turn->charge_copy(destination, source, size);
+}
+
+/// Most processes never get further than this.
+[[gnu::always_inline]] inline void charge(void* destination, const void* source, std::size_t size) {
+  if (auto* simulator = copysim::preload::simulator_for_caller()) [[unlikely]] {
+    charge_if_it_matters(simulator, destination, source, size);
+  }
 }
 
 }  // namespace

@@ -80,17 +80,21 @@ void by_the_wall(benchmark::internal::Benchmark* benchmark) {
 BENCHMARK(small_copies)
     ->ArgNames({"count", "bytes"})
     ->Args({100'000, 4096})
+    ->Iterations(10)
+    ->Apply(by_the_wall);
+BENCHMARK(small_copies)
+    ->ArgNames({"count", "bytes"})
     ->Args({1'000'000, 4096})
-    ->Iterations(3)
+    ->Iterations(2)
     ->Apply(by_the_wall);
 BENCHMARK(timing_only)
     ->ArgNames({"count", "bytes"})
     ->Args({1024, 1 << 30})
     ->Iterations(3)
     ->Apply(by_the_wall);
-BENCHMARK(checking)->Iterations(5)->Apply(by_the_wall);
+BENCHMARK(checking)->Iterations(10)->Apply(by_the_wall);
 BENCHMARK(start_and_stop)->Iterations(30)->Apply(by_the_wall);
-BENCHMARK(no_gpu_at_all)->Iterations(30)->Apply(by_the_wall);
+BENCHMARK(no_gpu_at_all)->Iterations(200)->Apply(by_the_wall);
 BENCHMARK(compiler_run)->Iterations(15)->Apply(by_the_wall);
 
 }  // namespace
