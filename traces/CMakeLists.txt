@@ -8,6 +8,7 @@ copysim_component(copysim_traces STATIC
   packed_record.cpp
   process_log.cpp
   profile.cpp
+  qpu_summary.cpp
   qpu_totals.cpp
   readable.cpp
   recorder.cpp

@@ -7,67 +7,12 @@
 #include <variant>
 #include <vector>
 
-#include "common/enum_names.h"
-#include "common/units.h"
+#include "traces/qpu_records.h"
+#include "traces/run_records.h"
 
 /// The records of a trace. Each lists its fields once, for the writer and the reader alike.
 /// Text fields are views: whoever keeps one beyond the call that delivered it must copy it.
 namespace copysim::traces {
-
-inline constexpr std::uint64_t format_version = 1;
-/// Rises whenever the same program's simulated times change.
-inline constexpr std::uint64_t model_version = 3;
-
-// Each kind of id counts from 1 within a process. Calls, waits and operations share one sequence.
-enum class EventId : std::uint64_t { none };
-enum class ThreadId : std::uint64_t { none };
-enum class AllocationId : std::uint64_t { none };
-enum class SignalId : std::uint64_t { none };
-
-template <class Id>
-constexpr std::uint64_t number(Id id) {
-  return static_cast<std::uint64_t>(id);
-}
-
-template <class... Names>
-constexpr auto name_list(Names... names) {
-  return std::array{std::string_view{names}...};
-}
-
-enum class Direction { h2d, d2h, d2d, p2p, h2h };
-constexpr auto names_of(Direction) { return name_list("h2d", "d2h", "d2d", "p2p", "h2h"); }
-
-constexpr Direction direction_of(bool from_gpu, bool to_gpu, bool same_memory) {
-  if (!from_gpu) return to_gpu ? Direction::h2d : Direction::h2h;
-  if (!to_gpu) return Direction::d2h;
-  return same_memory ? Direction::d2d : Direction::p2p;
-}
-
-enum class Engine { sdma, blit, cpu, vpm_dma, unknown };
-constexpr auto names_of(Engine) { return name_list("sdma", "blit", "cpu", "vpm_dma", "unknown"); }
-
-enum class Work { copy, fill, compute, barrier };
-constexpr auto names_of(Work) { return name_list("copy", "fill", "compute", "barrier"); }
-
-enum class Access { read, write };
-constexpr auto names_of(Access) { return name_list("read", "write"); }
-
-enum class MemoryKind { device, pinned, locked, runtime };
-constexpr auto names_of(MemoryKind) { return name_list("device", "pinned", "locked", "runtime"); }
-
-enum class Condition { equal, not_equal, less, at_least };
-constexpr auto names_of(Condition) { return name_list("eq", "ne", "lt", "gte"); }
-
-enum class FindingKind { fault, hang, hazard, unsupported, advice };
-constexpr auto names_of(FindingKind) {
-  return name_list("fault", "hang", "hazard", "unsupported", "advice");
-}
-
-/// How a submission differed from the usual one.
-enum class Trait { no_barrier_bit, no_release_fence, no_interrupt };
-constexpr auto names_of(Trait) {
-  return name_list("no_barrier_bit", "no_release_fence", "no_interrupt");
-}
 
 /// A position in the program's own memory, from the first byte that the trace met in that region.
 struct PageablePlace {
@@ -138,32 +83,6 @@ struct Cause {
     field("event", self.event);
     field("signal", self.signal);
   }
-};
-
-/// The first record of a trace.
-struct Header {
-  static constexpr std::string_view type = "header";
-  std::uint64_t format = format_version;
-  std::uint64_t model = model_version;
-  std::string_view machine;
-  std::string_view runtime;
-  std::optional<bool> timing_only;
-
-  static void fields(auto& self, auto&& field) {
-    field("format", self.format);
-    field("model_version", self.model);
-    field("machine", self.machine);
-    field("runtime", self.runtime);
-    field("timing_only", self.timing_only);
-  }
-};
-
-/// Starts the records of one process, which has its own machine, clock and ids.
-struct Process {
-  static constexpr std::string_view type = "process";
-  std::string_view program;
-
-  static void fields(auto& self, auto&& field) { field("program", self.program); }
 };
 
 struct Thread {
@@ -374,84 +293,6 @@ struct Operation {
   }
 };
 
-/// How many VPM DMAs had one shape. A load reads memory, and a store writes it.
-struct DmaCount {
-  Access access{};
-  std::uint64_t rows = 0;
-  Bytes row_bytes;
-  std::uint64_t count = 0;
-
-  static void fields(auto& self, auto&& field) {
-    field("access", self.access);
-    field("rows", self.rows);
-    field("row_bytes", self.row_bytes);
-    field("count", self.count);
-  }
-};
-
-/// What one QPU moved by DMA, and how long it stood still.
-struct QpuUse {
-  std::uint64_t dmas = 0;
-  Bytes moved;
-  Time mutex_wait{};
-  Time dma_wait{};
-  Time barrier_wait{};
-
-  static void fields(auto& self, auto&& field) {
-    field("dmas", self.dmas);
-    field("moved_bytes", self.moved);
-    field("mutex_ns", self.mutex_wait);
-    field("dma_ns", self.dma_wait);
-    field("barrier_ns", self.barrier_wait);
-  }
-};
-
-/// Follows the operation of a VideoCore kernel, and sums up its DMAs.
-struct QpuProfile {
-  static constexpr std::string_view type = "qpu_profile";
-  EventId operation{};
-  std::string_view kernel;
-  Time start{};
-  Time end{};
-  Bytes useful;  ///< What the kernel asked of the DMA engines, counted once.
-  Bytes tmu_bytes;
-  Time dma_busy{};  ///< Summed over the two engines.
-  std::vector<DmaCount> shapes;
-  std::vector<QpuUse> qpus;
-
-  static void fields(auto& self, auto&& field) {
-    field("operation", self.operation);
-    field("kernel", self.kernel);
-    field("start_ns", self.start);
-    field("end_ns", self.end);
-    field("useful_bytes", self.useful);
-    field("tmu_bytes", self.tmu_bytes);
-    field("dma_busy_ns", self.dma_busy);
-    field("shapes", self.shapes);
-    field("qpus", self.qpus);
-  }
-};
-
-/// One VPM DMA. These are written only on request, and the profile counts them anyway.
-struct VpmDma {
-  static constexpr std::string_view type = "vpm_dma";
-  std::uint64_t qpu = 0;
-  Access access{};
-  std::uint64_t rows = 0;
-  Bytes row_bytes;
-  Time start{};
-  Time end{};
-
-  static void fields(auto& self, auto&& field) {
-    field("qpu", self.qpu);
-    field("access", self.access);
-    field("rows", self.rows);
-    field("row_bytes", self.row_bytes);
-    field("start_ns", self.start);
-    field("end_ns", self.end);
-  }
-};
-
 struct Finding {
   static constexpr std::string_view type = "finding";
   FindingKind kind{};
@@ -477,21 +318,23 @@ struct Unrepeatable {
   }
 };
 
-/// The process left through `exit`.
+/// The process ended of its own accord. One that was killed or crashed has no such record.
 struct Exit {
   static constexpr std::string_view type = "exit";
   Time at{};
   ThreadId thread{};
   std::optional<Interlude> before;
+  std::optional<std::uint64_t> status;  ///< Unless it was 0.
 
   static void fields(auto& self, auto&& field) {
     field("at_ns", self.at);
     field("thread", self.thread);
     field("before", self.before);
+    field("status", self.status);
   }
 };
 
 using Event = std::variant<Operation, Call, Wait, Allocation, Release, Thread, Finding,
-                           Unrepeatable, Exit, Process, Header, QpuProfile, VpmDma>;
+                           Unrepeatable, Exit, Process, Header, QpuProfile, VpmDma, Library, End>;
 
 }  // namespace copysim::traces

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "traces/events.h"
+#include "traces/qpu_records.h"
 
 namespace copysim::traces {
 

@@ -1,40 +1,10 @@
 #include <nlohmann/json.hpp>
 
+#include "traces/qpu_summary.h"
 #include "traces/summary.h"
 
 namespace copysim::traces {
-namespace {
-
 using OrderedJson = nlohmann::ordered_json;
-
-OrderedJson qpu_json(const QpuUse& use) {
-  return {{"dmas", use.dmas},
-          {"moved_bytes", use.moved.count()},
-          {"mutex_ns", use.mutex_wait.count()},
-          {"dma_ns", use.dma_wait.count()},
-          {"barrier_ns", use.barrier_wait.count()}};
-}
-
-OrderedJson qpu_kernel_json(const std::string& name, const QpuTotals& totals) {
-  OrderedJson kernel = {{"name", name},
-                        {"launches", totals.launches},
-                        {"busy_ns", totals.busy.count()},
-                        {"useful_bytes", totals.useful.count()},
-                        {"tmu_bytes", totals.tmu_bytes.count()}};
-  kernel.update(qpu_json(totals.all_qpus()));
-  kernel["shapes"] = OrderedJson::array();
-  for (const auto& [shape, count] : totals.shapes) {
-    const auto& [access, rows, row_bytes] = shape;
-    kernel["shapes"].push_back({{"access", name_of(access)},
-                                {"rows", rows},
-                                {"row_bytes", row_bytes.count()},
-                                {"count", count}});
-  }
-  for (const QpuUse& qpu : totals.qpus) kernel["qpus"].push_back(qpu_json(qpu));
-  return kernel;
-}
-
-}  // namespace
 
 std::string to_json(const Summary& summary) {
   OrderedJson transfers = OrderedJson::array();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "traces/qpu_summary.h"
 #include "traces/readable.h"
 #include "traces/summary.h"
 
@@ -27,37 +28,6 @@ std::string transfer_rows(const Summary& summary) {
   return rows;
 }
 
-/// Waits are shares of the time that the kernel's QPUs had.
-std::string qpu_kernel_rows(const Summary& summary) {
-  if (summary.qpu_kernels.empty()) return {};
-  std::size_t width = std::string_view{"kernel"}.size();
-  for (const auto& [name, totals] : summary.qpu_kernels) width = std::max(width, name.size());
-  const auto line = [&](std::string_view name, const auto&... cells) {
-    return fmt::format("{:<{}}", name, width) +
-           fmt::format("{:>12}{:>11}{:>12}{:>12}{:>12}{:>7}{:>6}{:>9}\n", cells...);
-  };
-
-  std::string rows =
-      line("kernel", "time", "DMAs", "usual DMA", "useful", "moved", "mutex", "DMA", "barrier");
-  for (const auto& [name, totals] : summary.qpu_kernels) {
-    const QpuUse all = totals.all_qpus();
-    const FractionalTime had = totals.busy * totals.qpus.size();
-    const auto share = [&](Time wait) {
-      return fmt::format("{:.0f}%", wait > Time::zero() ? 100 * wait / had : 0.0);
-    };
-    const auto usual =
-        std::ranges::max_element(totals.shapes, {}, [](const auto& each) { return each.second; });
-    const std::string shape = usual == totals.shapes.end()
-                                  ? "-"
-                                  : fmt::format("{} x {} B", std::get<1>(usual->first),
-                                                std::get<Bytes>(usual->first).count());
-    rows += line(name, readable(totals.busy), all.dmas, shape, readable(totals.useful),
-                 readable(all.moved), share(all.mutex_wait), share(all.dma_wait),
-                 share(all.barrier_wait));
-  }
-  return rows;
-}
-
 }  // namespace
 
 std::string to_table(const Summary& summary) {
@@ -73,7 +43,7 @@ std::string to_table(const Summary& summary) {
     text += fmt::format("pinning: {} locks of {} in all, {}\n", summary.pinning.count,
                         readable(summary.pinning.bytes), readable(summary.pinning.host));
   }
-  text += qpu_kernel_rows(summary);
+  text += qpu_kernel_rows(summary.qpu_kernels);
   if (summary.kernels.count != 0 && summary.qpu_kernels.empty()) {
     text += fmt::format("other kernels: {}, {}\n", summary.kernels.count,
                         readable(summary.kernels.busy));

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "traces/vocabulary.h"
+
+/// The records that say what was run, and how it ended.
+namespace copysim::traces {
+
+/// The first record of a trace.
+struct Header {
+  static constexpr std::string_view type = "header";
+  std::uint64_t format = format_version;
+  std::uint64_t model = model_version;
+  std::string_view machine;
+  std::string_view runtime;
+  std::optional<bool> timing_only;
+
+  static void fields(auto& self, auto&& field) {
+    field("format", self.format);
+    field("model_version", self.model);
+    field("machine", self.machine);
+    field("runtime", self.runtime);
+    field("timing_only", self.timing_only);
+  }
+};
+
+/// Starts the records of one process, which has its own machine, clock and ids.
+struct Process {
+  static constexpr std::string_view type = "process";
+  std::string_view program;
+
+  static void fields(auto& self, auto&& field) { field("program", self.program); }
+};
+
+/// A library between the program and the GPU, whose release changes the times.
+struct Library {
+  static constexpr std::string_view type = "library";
+  std::string_view name;  ///< "HIP" or "ROCr".
+  std::string_view release;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("release", self.release);
+  }
+};
+
+/// The last record of a trace: how the command that was run ended.
+struct End {
+  static constexpr std::string_view type = "end";
+  std::optional<std::uint64_t> status;
+  std::optional<std::uint64_t> signal;
+
+  static void fields(auto& self, auto&& field) {
+    field("status", self.status);
+    field("signal", self.signal);
+  }
+};
+
+}  // namespace copysim::traces
