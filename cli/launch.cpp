@@ -31,13 +31,19 @@ void prepend(std::string& list, const std::string& item) {
   list = list.empty() ? item : item + ':' + list;
 }
 
+/// Adds to a list, which the run's processes will then keep it in for their children.
+void require_in(Variables& variables, const std::string& list, const std::string& item) {
+  prepend(variables[list], item);
+  prepend(variables[std::string{run_environment::list_prefix} + list], item);
+}
+
 /// Preloading beats a program's own RPATH.
 void preload(Variables& variables, const std::string& name) {
   const fs::path file = library_directory() / name;
   if (!fs::exists(file)) throw InputError(fmt::format("{} is missing", file.string()));
   // LD_PRELOAD splits at spaces, so a folder that has one is left to the search path.
   const bool has_space = file.string().find(' ') != std::string::npos;
-  prepend(variables["LD_PRELOAD"], has_space ? name : file.string());
+  require_in(variables, "LD_PRELOAD", has_space ? name : file.string());
 }
 
 /// Where there is no folder to write to, the cache lasts for the run.
@@ -69,7 +75,7 @@ void add_simulation(Variables& variables, const RunOptions& options) {
   options.checks.add_to(variables);
   // AddressSanitizer's allocator and HIP's threads must be left out of the clocks and the signal
   // stacks.
-  prepend(variables["ASAN_OPTIONS"], "use_sigaltstack=0:allocator_release_to_os_interval_ms=-1");
+  require_in(variables, "ASAN_OPTIONS", "use_sigaltstack=0:allocator_release_to_os_interval_ms=-1");
   // A thread that spins while it waits for another only holds that other up.
   variables.try_emplace("OMP_WAIT_POLICY", "passive");
 }
@@ -84,9 +90,9 @@ std::vector<std::string> program_environment(const RunOptions& options,
                                              const std::optional<machine::Machine>& machine,
                                              const fs::path& work_directory) {
   Variables variables = inherited_variables();
-  prepend(variables["LD_LIBRARY_PATH"], library_directory().string());
+  require_in(variables, "LD_LIBRARY_PATH", library_directory().string());
   // AddressSanitizer wants to be preloaded first. Later settings, the user's, win.
-  prepend(variables["ASAN_OPTIONS"], "verify_asan_link_order=0");
+  require_in(variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
 #ifdef __x86_64__
   preload(variables, "libhsa-runtime64.so.1");
 #endif

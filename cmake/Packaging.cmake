@@ -18,7 +18,7 @@ function(copysim_install_private_files directory)
     if(output STREQUAL COPYSIM_LIB_DIR)
       set_property(TARGET ${target} PROPERTY INSTALL_RPATH $ORIGIN)
       install(TARGETS ${target} RUNTIME DESTINATION lib/copysim
-                                LIBRARY DESTINATION lib/copysim NAMELINK_SKIP)
+                                LIBRARY DESTINATION lib/copysim)
     endif()
   endforeach()
   get_directory_property(below DIRECTORY ${directory} SUBDIRECTORIES)

@@ -6,6 +6,9 @@
 extern "C" __attribute__((weak, visibility("default"))) void* copysim_open_library(
     const char* name);
 
+/// In a simulated run, this puts the run's variables back if the program has cleared them.
+extern "C" __attribute__((weak, visibility("default"))) void copysim_restore_environment();
+
 namespace copysim {
 
 /// Loads one of copysim's libraries into a program. Null, with `dlerror` set, if it cannot.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 /// How `copysim run` talks to the libraries that it loads into a program.
 namespace copysim::run_environment {
 
@@ -21,6 +23,9 @@ inline constexpr const char* timing_only = "COPYSIM_TIMING_ONLY";
 inline constexpr const char* async_header = "COPYSIM_ASYNC_HEADER";
 /// Set when the trace is to have a record for each VPM DMA.
 inline constexpr const char* trace_dma = "COPYSIM_TRACE_DMA";
+
+/// COPYSIM_IN_LD_PRELOAD holds what the run needs in LD_PRELOAD, and likewise for other lists.
+inline constexpr std::string_view list_prefix = "COPYSIM_IN_";
 
 inline constexpr const char* machine_file = "machine.toml";
 

@@ -1,13 +1,18 @@
 # In every process of a run. It does nothing until a simulator is attached.
 copysim_component(copysim_preload SHARED
   hooks/clock_hooks.cpp
-  hooks/compiler_hook.cpp
-  hooks/driver_presence.cpp
+  hooks/deep_binding.cpp
   hooks/early_start.cpp
+  hooks/file_hooks.cpp
+  hooks/fortified_hooks.cpp
   hooks/heap_hooks.cpp
+  hooks/inherited_environment.cpp
   hooks/io_hooks.cpp
+  hooks/loader_hooks.cpp
   hooks/memory_hooks.cpp
   hooks/private_heap.cpp
+  hooks/process_hooks.cpp
+  hooks/program_heap.cpp
   hooks/signal_hooks.cpp
   hooks/simulator.cpp
   hooks/sync_hooks.cpp
@@ -21,12 +26,14 @@ target_compile_options(copysim_preload PRIVATE -O2 -fno-builtin -ftls-model=init
 copysim_component(copysim_simulator SHARED
   captured_call.cpp
   page_guard.cpp
+  poll_detector.cpp
   program_hooks.cpp
   scheduler.cpp
   scheduler_threads.cpp
   session.cpp
   spin_detector.cpp
   task_state.cpp
+  time_stamp_counter.cpp
   traps.cpp
   watchdog.cpp)
 target_link_libraries(copysim_simulator

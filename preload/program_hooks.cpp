@@ -34,10 +34,12 @@ thread_local std::optional<Time> cpu_time_at_return;
 }  // namespace
 
 ProgramHooks::ProgramHooks(model::Platform& platform, Scheduler& scheduler, Scheduler::Stop stop,
-                           HostTime host_time, checker::Checker* checker, PageGuard* guard)
+                           std::function<void(int)> end_process, HostTime host_time,
+                           checker::Checker* checker, PageGuard* guard)
     : m_platform(platform),
       m_scheduler(scheduler),
       m_stop(std::move(stop)),
+      m_end_process(std::move(end_process)),
       m_host_time(host_time),
       m_checker(checker),
       m_guard(guard) {
@@ -103,8 +105,14 @@ timespec ProgramHooks::on_real_clock(const Deadline& deadline) {
 }
 
 void ProgramHooks::sleep_until(const Deadline& deadline) {
+  PollDetector::note_pause();
   m_scheduler.sleep_until(std::max(to_simulated(&deadline), m_scheduler.now() + Time{1}));
   if (m_checker != nullptr) m_checker->note_sleep();
+}
+
+void ProgramHooks::yield() {
+  PollDetector::note_pause();
+  m_scheduler.yield();
 }
 
 Wakeup ProgramHooks::park(const void* object, const char* kind, const Deadline* deadline) {
@@ -124,9 +132,31 @@ void ProgramHooks::note_lock_attempt(const void* object) {
 }
 
 timespec ProgramHooks::lead_over_other_process() {
-  m_scheduler.mark_unrepeatable("the program polled a child process, which runs in real time");
+  return lead_over_real_time("the program polled a child process, which runs in real time");
+}
+
+void ProgramHooks::finish_gpu_work() {
+  if (m_platform.clock.next_event() == never) return;
+  const Turn turn(this);
+  m_scheduler.drain_hardware();
+}
+
+timespec ProgramHooks::note_file_check(std::size_t key, bool succeeded) {
+  if (!m_polls.polls_file(key, succeeded, m_scheduler.now())) return {};
+  return lead_over_real_time("the program polled a file, which changes in real time");
+}
+
+void ProgramHooks::note_cpu_time_read(const void* caller) {
+  if (m_polls.polls_cpu_time(caller)) {
+    m_scheduler.mark_unrepeatable(
+        "the program polled its CPU time, as with clock(), which is real");
+  }
+}
+
+timespec ProgramHooks::lead_over_real_time(std::string_view reason) {
+  m_scheduler.mark_unrepeatable(reason);
   const Time now = m_scheduler.now();
-  const Time since_last = now - std::exchange(m_last_child_poll, now).value_or(now);
+  const Time since_last = now - std::exchange(m_last_outside_poll, now).value_or(now);
   return to_timespec(std::min<Time>(since_last, std::chrono::seconds{1}));
 }
 

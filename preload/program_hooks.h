@@ -5,6 +5,7 @@
 #include "model/platform.h"
 #include "preload/hooks/simulator.h"
 #include "preload/page_guard.h"
+#include "preload/poll_detector.h"
 #include "preload/scheduler.h"
 
 namespace copysim::preload {
@@ -20,7 +21,8 @@ enum class HostTime {
 class ProgramHooks final : public Simulator {
  public:
   ProgramHooks(model::Platform& platform, Scheduler& scheduler, Scheduler::Stop stop,
-               HostTime host_time, checker::Checker* checker, PageGuard* guard);
+               std::function<void(int)> end_process, HostTime host_time, checker::Checker* checker,
+               PageGuard* guard);
 
   /// What a clock read when the simulation started.
   [[nodiscard]] Time start_of(clockid_t clock) const;
@@ -33,8 +35,12 @@ class ProgramHooks final : public Simulator {
   Deadline deadline_after(const timespec& duration) override;
   timespec on_real_clock(const Deadline& deadline) override;
   void sleep_until(const Deadline& deadline) override;
-  void yield() override { m_scheduler.yield(); }
+  void yield() override;
   timespec lead_over_other_process() override;
+  timespec note_file_check(std::size_t key, bool succeeded) override;
+  void note_cpu_time_read(const void* caller) override;
+  void finish_gpu_work() override;
+  void end_process(int status) override { m_end_process(status); }
 
   Wakeup park(const void* object, const char* kind, const Deadline* deadline) override;
   int wake(const void* object, int most) override;
@@ -67,14 +73,17 @@ class ProgramHooks final : public Simulator {
 
  private:
   [[nodiscard]] Time to_simulated(const Deadline* deadline) const;
+  timespec lead_over_real_time(std::string_view reason);
 
   model::Platform& m_platform;
   Scheduler& m_scheduler;
   Scheduler::Stop m_stop;
+  std::function<void(int)> m_end_process;
   HostTime m_host_time;
   checker::Checker* m_checker;  ///< Null if nothing is checked.
   PageGuard* m_guard;           ///< Null unless plain accesses are.
-  std::optional<Time> m_last_child_poll;
+  std::optional<Time> m_last_outside_poll;
+  PollDetector m_polls;
   std::array<Time, CLOCK_TAI + 1> m_starts{};  ///< By clock.
 };
 

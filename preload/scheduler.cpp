@@ -12,6 +12,8 @@ namespace {
 
 /// A thread that takes this many locks without spending any time is polling under them.
 constexpr std::uint32_t longest_lock_streak = 10'000;
+/// At exit, a kernel that has run for this many slices is taken to be one that never ends.
+constexpr std::uint32_t most_events_to_drain = 100'000;
 constexpr Time real_step = std::chrono::milliseconds{1};
 constexpr int real_steps_for_unseen_threads = 50;
 
@@ -213,6 +215,24 @@ Thread* Scheduler::choose_next() {
       m_stop(error);
     }
     note_progress();
+  }
+}
+
+void Scheduler::drain_hardware() {
+  model::Clock& clock = m_context.clock;
+  for (std::uint32_t quiet = 0; clock.next_event() != never && quiet < most_events_to_drain;
+       ++quiet) {
+    const std::uint64_t started = m_context.recorder.event_count();
+    try {
+      clock.run_next_event();
+    } catch (const model::DeviceError& error) {
+      // A kernel that waits for the host may rightly outlive it.
+      if (error.kind() == traces::FindingKind::hang) return;
+      m_stop(error);
+    }
+    if (m_context.recorder.event_count() == started) continue;
+    quiet = 0;
+    ledger().follow(traces::EventId{m_context.recorder.event_count()});
   }
 }
 

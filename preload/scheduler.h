@@ -66,6 +66,8 @@ class Scheduler {
   /// For a thread that spins where it cannot be timed: nothing will change before the next event.
   void skip_to_next_event();
   void note_lock_attempt();
+  /// Lets the hardware finish what it was given, while no thread runs. The process is ending.
+  void drain_hardware();
   /// Something has happened that may end somebody's wait.
   void note_progress() { m_stall.note_progress(now()); }
 

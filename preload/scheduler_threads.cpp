@@ -8,6 +8,7 @@
 
 #include "preload/hooks/private_heap.h"
 #include "preload/scheduler.h"
+#include "preload/time_stamp_counter.h"
 
 namespace copysim::preload {
 namespace {
@@ -53,6 +54,7 @@ Thread& Scheduler::new_thread() {
 
 void Scheduler::bind_to_caller(Thread& thread) {
   private_heap::begin_caching();
+  TimeStampCounter::trap_on_this_thread();
   this_thread = &thread;
   thread.handle = pthread_self();
   thread.task = gettid();

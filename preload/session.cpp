@@ -1,15 +1,17 @@
 #include "preload/session.h"
 
-#include <malloc.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
 
+#include <sys/prctl.h>
 #include "common/give_up.h"
+#include "common/libraries.h"
 #include "common/run_environment.h"
 #include "model/machine/machine_file.h"
+#include "preload/hooks/deep_binding.h"
 #include "preload/hooks/early_start.h"
+#include "preload/hooks/program_heap.h"
 #include "preload/traps.h"
 
 namespace copysim::preload {
@@ -23,8 +25,12 @@ HostTime host_time() {
                                                                      : HostTime::free;
 }
 
-__attribute__((destructor)) void on_exit_of_process() {
-  if (Session* session = Session::current()) session->record_exit();
+/// They are if they were preloaded, and not merely loaded as something that the simulator needs.
+bool hooks_come_before_libc() {
+  const link_map* libc = library_named("libc.so");
+  const link_map* library = library_named("libcopysim_preload.so");
+  while (library != nullptr && library != libc) library = library->l_next;
+  return library != nullptr;
 }
 
 }  // namespace
@@ -38,9 +44,7 @@ Session* Session::instance() {
   ++simulator_depth;
   static std::once_flag once;
   std::call_once(once, [&] {
-    // Where a buffer starts in its page shows in the trace, and on the heap that depends on every
-    // earlier allocation. Left alone, glibc raises this threshold whenever a large block is freed.
-    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    program_heap::open();
     try {
       auto* session = new Session(work_directory, checker::CheckOptions::from_environment());
       session->m_hooks.return_to_program();
@@ -57,6 +61,7 @@ Session* Session::instance() {
 void Session::start_scheduling() { instance(); }
 
 Session* Session::open() {
+  deep_binding::rebind();
   if (Session* session = open_session) return session;
   Session* session = instance();
   if (session == nullptr) {
@@ -72,6 +77,8 @@ Session* Session::open() {
       session->m_watchdog.emplace(session->m_scheduler);
       session->m_records_before_log.clear();
       session->m_is_forked_child = false;
+      session->m_process = getpid();
+      TimeStampCounter::trap_on_this_thread();
       attached_simulator = &session->m_hooks;
     });
   }
@@ -93,7 +100,7 @@ Session::Session(const std::filesystem::path& work_directory, const checker::Che
           m_platform, [this](const model::DeviceError& error) { stop(error); }, checker()),
       m_hooks(
           m_platform, m_scheduler, [this](const model::DeviceError& error) { stop(error); },
-          host_time(), checker(), m_guard.get()),
+          [this](int status) { end_process(status); }, host_time(), checker(), m_guard.get()),
       m_watchdog(std::in_place, m_scheduler) {
   if (m_checker) m_platform.observer = checker();
   m_scheduler.keep_real_pace(true);
@@ -101,6 +108,7 @@ Session::Session(const std::filesystem::path& work_directory, const checker::Che
   // HSA's timestamps count from boot.
   m_platform.first_tick = m_hooks.start_of(CLOCK_BOOTTIME);
   traps::install([this](Address address) { stop_for_fault_at(address); });
+  m_time_stamp_counter.emplace(m_scheduler, m_platform.machine.host);
   pthread_atfork(nullptr, nullptr, [] { the_session.load()->enter_forked_child(); });
 }
 
@@ -111,11 +119,18 @@ void Session::begin_trace() {
   m_recorder.write(traces::Process{program_invocation_short_name});
   for (const std::string& packed : std::exchange(m_records_before_log, {})) m_log->append(packed);
   if (host_time() == HostTime::measured) m_scheduler.mark_unrepeatable("host time is measured");
+  if (const link_map* hip = library_named(hip_library)) record_library("HIP", *hip);
+  if (!hooks_come_before_libc()) {
+    report_unsupported(
+        "the process was started without copysim's libraries in LD_PRELOAD, so its "
+        "clocks, threads and memcpy calls cannot be seen. A wrapper that is linked statically or "
+        "setuid has to pass that variable on");
+  }
   open_session = this;
 }
 
 void Session::write_record(std::string_view packed) {
-  if (m_is_forked_child) return;
+  if (m_is_forked_child) return watch_forked_child(packed);
   if (m_log) {
     m_log->append(packed);
   } else {
@@ -127,6 +142,8 @@ void Session::write_record(std::string_view packed) {
 void Session::enter_forked_child() {
   attached_simulator = nullptr;
   m_is_forked_child = true;
+  if (m_log) m_forked_at = m_scheduler.now();
+  prctl(PR_SET_TSC, PR_TSC_ENABLE);
   m_scheduler.forget_other_threads();
   if (m_guard) m_guard->open_all();
 }
@@ -147,13 +164,50 @@ void Session::stop_for_fault_at(Address address) {
   }
 }
 
-void Session::record_exit() {
-  if (m_is_forked_child) return;
+/// HIP's exit handlers run in such a child too, so only new work counts as use.
+void Session::watch_forked_child(std::string_view packed) {
+  if (!m_forked_at) return;
+  traces::RecordUnpacker unpacker;
+  const traces::Event& event = unpacker.unpack(packed);
+  const auto* call = std::get_if<traces::Call>(&event);
+  const auto* operation = std::get_if<traces::Operation>(&event);
+  if (!(call != nullptr && call->bytes) &&
+      !(operation != nullptr && operation->work != traces::Work::barrier &&
+        operation->submitted > *m_forked_at)) {
+    return;
+  }
+
+  m_forked_at.reset();
+  traces::ProcessLog log(m_work_directory);
+  traces::RecordPacker packer;
+  log.append(packer.pack(traces::Process{program_invocation_short_name}));
+  log.append(packer.pack(traces::Finding{
+      .kind = traces::FindingKind::unsupported,
+      .message = "the child of a fork uses the GPU that its parent had opened. ROCm does not allow "
+                 "that, and the child's work is neither timed nor checked. Fork before the first "
+                 "HIP or HSA call, or exec in the child"}));
+  log.append(packer.pack(traces::Exit{}));
+}
+
+void Session::end_process(int status) {
+  // The child of a vfork shares this object.
+  if (!m_log || getpid() != m_process) return;
   const Turn turn(&m_hooks);
+  m_scheduler.drain_hardware();
+  traces::Exit exit{.at = m_scheduler.now(),
+                    .thread = m_scheduler.thread_id(),
+                    .before = Scheduler::ledger().close({})};
+  if (const auto low_byte = static_cast<std::uint8_t>(status); low_byte != 0)
+    exit.status = low_byte;
+
   if (m_checker) m_checker->process_exits();
-  m_recorder.write(traces::Exit{.at = m_scheduler.now(),
-                                .thread = m_scheduler.thread_id(),
-                                .before = Scheduler::ledger().close({})});
+  m_recorder.write(exit);
+}
+
+void Session::record_library(std::string_view name, const link_map& library) {
+  if (!m_reported.emplace(name).second) return;
+  const std::string release = release_of(library);
+  m_recorder.write(traces::Library{name, release});
 }
 
 void Session::report_unsupported(const std::string& message) {
@@ -178,3 +232,10 @@ void Session::stop(const model::DeviceError& error) {
 }  // namespace copysim::preload
 
 void copysim_start_scheduling() { copysim::preload::Session::start_scheduling(); }
+
+void copysim_report_bypass(const char* message) {
+  using namespace copysim::preload;
+  Session* session = Session::open();
+  const Turn turn(&session->hooks());
+  session->report_unsupported(message);
+}

@@ -5,9 +5,11 @@
 #include <optional>
 #include <set>
 
+#include <link.h>
 #include "model/platform.h"
 #include "preload/program_hooks.h"
 #include "preload/scheduler.h"
+#include "preload/time_stamp_counter.h"
 #include "preload/watchdog.h"
 #include "traces/process_log.h"
 
@@ -33,8 +35,8 @@ class Session {
 
   /// Records an `unsupported` finding, once for each message, and lets the program go on.
   void report_unsupported(const std::string& message);
-  /// The process is leaving through `exit`.
-  void record_exit();
+  /// Notes the release of a library between the program and the GPU, once.
+  void record_library(std::string_view name, const link_map& library);
   /// Records the finding and ends the process, as a GPU fault would.
   [[noreturn]] void stop(const model::DeviceError& error);
 
@@ -47,17 +49,23 @@ class Session {
   void stop_for_fault_at(Address address);
   void write_record(std::string_view packed);
   void enter_forked_child();
+  void watch_forked_child(std::string_view packed);
+  void end_process(int status);
 
   std::filesystem::path m_work_directory;
   std::optional<traces::ProcessLog> m_log;
   std::vector<std::string> m_records_before_log;
   bool m_is_forked_child = false;
+  pid_t m_process = getpid();
+  /// When this child was forked from a process with a GPU open, until it is found to use that.
+  std::optional<Time> m_forked_at;
   traces::Recorder m_recorder;
   model::Platform m_platform;
   std::unique_ptr<checker::Checker> m_checker;
   std::unique_ptr<PageGuard> m_guard;
   Scheduler m_scheduler;
   ProgramHooks m_hooks;
+  std::optional<TimeStampCounter> m_time_stamp_counter;
   std::optional<Watchdog> m_watchdog;
   std::set<std::string> m_reported;
 };

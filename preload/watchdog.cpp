@@ -106,6 +106,7 @@ void Watchdog::keep_idle_turn() {
     const auto is_the_programs = [](const Thread* thread) { return thread->role == Role::program; };
     // With `main` gone through pthread_exit, only our own threads keep the process alive.
     if (std::ranges::none_of(m_scheduler.m_threads, is_the_programs)) {
+      attached_simulator.load()->end_process(0);
       std::fflush(nullptr);
       _exit(0);
     }

@@ -31,12 +31,25 @@ function(copysim_simulated_test name)
                        ENVIRONMENT "RC_PARAMS=seed=1;${arg_ENVIRONMENT}")
 endfunction()
 
+# Builds NAME.hip for gfx906, with its lines, as NAME-hip5 and if HIP 6.3.3 is here as NAME-hip6.
+# Further arguments go to copysim_hip_program.
+function(copysim_hip_test_program name)
+  set(hip SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/${name}.hip GPUS gfx906 ${ARGN}
+          OPTIONS -Xarch_host -gline-tables-only -Wno-unused-result)
+  copysim_hip_program(${name}_hip5 OUTPUT ${COPYSIM_TEST_PROGRAMS}/${name}-hip5 ${hip})
+  if(EXISTS ${COPYSIM_HIP6_PREFIX}/lib/libamdhip64.so.6)
+    copysim_hip_program(${name}_hip6 OUTPUT ${COPYSIM_TEST_PROGRAMS}/${name}-hip6
+                        RUNTIME ${COPYSIM_HIP6_PREFIX} ${hip})
+  endif()
+endfunction()
+
 add_subdirectory(support)
 add_subdirectory(unit)
 add_subdirectory(hsa)
 add_subdirectory(hip)
 add_subdirectory(end_to_end)
 add_subdirectory(checker)
+add_subdirectory(process)
 add_subdirectory(fuzz)
 add_subdirectory(opencl)
 add_subdirectory(transfer)

@@ -23,6 +23,14 @@ class Ledger {
     for (const EventId event : other.m_pending.after) follow(event);
   }
 
+  void follow(EventId event) {
+    std::vector<EventId>& after = m_pending.after;
+    if (event == EventId::none || event == m_latest || std::ranges::count(after, event) != 0)
+      return;
+    if (after.size() == most_followed) after.erase(after.begin());
+    after.push_back(event);
+  }
+
   /// For the thread's record `event`. Nothing if that record's own call is all there was.
   std::optional<Interlude> close(EventId event) {
     m_latest = event;
@@ -36,14 +44,6 @@ class Ledger {
   static constexpr std::size_t most_followed = 64;
 
   static void count(std::optional<std::uint64_t>& counter) { counter = counter.value_or(0) + 1; }
-
-  void follow(EventId event) {
-    std::vector<EventId>& after = m_pending.after;
-    if (event == EventId::none || event == m_latest || std::ranges::count(after, event) != 0)
-      return;
-    if (after.size() == most_followed) after.erase(after.begin());
-    after.push_back(event);
-  }
 
   Interlude m_pending;
   std::uint64_t m_calls = 0;

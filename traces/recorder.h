@@ -40,6 +40,7 @@ class Recorder {
   }
 
   EventId next_event() { return EventId{++m_events}; }
+  [[nodiscard]] std::uint64_t event_count() const { return m_events; }
 
   /// The calling thread's current call. The model stamps it on whatever a doorbell submits.
   static Origin& origin();

@@ -37,6 +37,7 @@ namespace {
 
 void load_back_end() {
   namespace run = copysim::run_environment;
+  if (copysim_restore_environment != nullptr) copysim_restore_environment();
   const char* name = std::getenv(run::device_work_directory) != nullptr
                          ? "libcopysim_hsa_device.so"
                          : std::getenv(run::simulated_back_end);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/give_up.h"
+#include "common/libraries.h"
 #include "hsa_shim/api/orderings.h"
 #include "hsa_shim/driver/driver.h"
 #include "hsa_shim/passthrough/real_runtime.h"
@@ -57,6 +58,7 @@ hsa_status_t init() {
   if (const preload::Turn turn(&session->hooks()); the_driver == nullptr) {
     try {
       driver::attached_driver = the_driver = new Driver(*session);
+      session->record_library("ROCr", *library_at(reinterpret_cast<void*>(real.hsa_init)));
     } catch (const std::exception& error) {
       give_up(error.what());
     }

@@ -53,10 +53,11 @@ hsa_status_t shut_down() {
 }
 
 /// Registered after ROCr's own handlers, so that it runs while ROCr is still whole.
-void record_exit() {
+void record_exit(int status, void* /*argument*/) {
   if (device->users > 0) device->timer.collect_all();
-  if_recording(
-      [](traces::Recorder& recorder) { recorder.write(traces::Exit{device->trace.now()}); });
+  traces::Exit exit{.at = device->trace.now()};
+  if (status != 0) exit.status = static_cast<std::uint8_t>(status);
+  if_recording([&](traces::Recorder& recorder) { recorder.write(exit); });
 }
 
 template <auto Slot, class Pool, class... More>
@@ -177,7 +178,7 @@ extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* cop
   using namespace copysim::hsa;
   static const Table table = [] {
     device = new Device(real_calls());
-    std::atexit(record_exit);
+    on_exit(record_exit, nullptr);
     pthread_atfork(nullptr, nullptr, [] { device->trace.abandon(); });
     return with_recording(watched_calls(), device->trace);
   }();

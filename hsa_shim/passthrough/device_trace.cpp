@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "common/libraries.h"
 #include "hsa_shim/passthrough/real_runtime.h"
 
 namespace copysim::hsa {
@@ -38,6 +39,11 @@ bool DeviceTrace::start(const std::filesystem::path& work_directory) {
   m_recording = true;
   m_recorder.write(traces::Process{program_invocation_short_name});
   m_recorder.write(traces::Unrepeatable{.reason = "the times are measured"});
+  const auto record_library = [this](std::string_view name, const link_map* library) {
+    if (library != nullptr) m_recorder.write(traces::Library{name, release_of(*library)});
+  };
+  record_library("HIP", library_named(hip_library));
+  record_library("ROCr", library_at(reinterpret_cast<void*>(m_real.hsa_init)));
   return true;
 }
 

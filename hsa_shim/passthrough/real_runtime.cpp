@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/give_up.h"
+#include "common/libraries.h"
 #include "common/run_environment.h"
 
 namespace copysim::hsa {
@@ -21,25 +22,12 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view library_name = "libhsa-runtime64.so.1";
 
-bool needs_hsa(const link_map& object) {
-  const char* strings = nullptr;
-  for (const ElfW(Dyn)* entry = object.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    if (entry->d_tag == DT_STRTAB) strings = reinterpret_cast<const char*>(entry->d_un.d_ptr);
-  }
-  for (const ElfW(Dyn)* entry = object.l_ld; strings != nullptr && entry->d_tag != DT_NULL;
-       ++entry) {
-    if (entry->d_tag == DT_NEEDED && strings + entry->d_un.d_val == library_name) return true;
-  }
-  return false;
-}
-
 /// The first library that links to HSA, or else the program.
 link_map* first_client() {
   link_map* program = nullptr;
   dlinfo(dlopen(nullptr, RTLD_LAZY), RTLD_DI_LINKMAP, &program);
   for (link_map* object = program; object != nullptr; object = object->l_next) {
-    if (needs_hsa(*object)) return object;
+    if (links(*object, library_name)) return object;
   }
   return program;
 }

@@ -2,6 +2,7 @@
 
 #include "hsa_shim/api/front.h"
 #include "hsa_shim/simulated/checked_calls.h"
+#include "preload/hooks/deep_binding.h"
 #include "preload/session.h"
 
 namespace copysim::hsa {
@@ -16,6 +17,7 @@ class SimulatedBackEnd final : public BackEnd {
   [[nodiscard]] bool locks_for_calls() const override { return m_runtime == Runtime::ours; }
   bool try_lock() override {
     if (preload::Session::current() == nullptr) return false;
+    if (preload::simulator_depth == 0) preload::deep_binding::rebind();
     if (preload::simulator_depth++ == 0) session().hooks().take_turn();
     return true;
   }

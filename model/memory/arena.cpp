@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <sys/resource.h>
 #include <cerrno>
 #include <system_error>
 
@@ -15,8 +16,16 @@ Address map_fresh(Address at, Bytes size, int protection) {
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at != 0 ? MAP_FIXED : 0);
   void* start = mmap(pointer_to(at), size.count(), protection, flags, -1, 0);
   if (start == MAP_FAILED) {
-    throw std::system_error(errno, std::generic_category(),
-                            "cannot reserve addresses for simulated memory");
+    const int error = errno;
+    rlimit limit{};
+    getrlimit(RLIMIT_AS, &limit);
+    throw std::system_error(
+        error, std::generic_category(),
+        limit.rlim_cur != RLIM_INFINITY
+            ? "`ulimit -v` is too low for the 13 TiB of addresses, not memory, that a simulated "
+              "machine needs; run `ulimit -v unlimited`"
+            : "cannot reserve 13 TiB of addresses for simulated memory; vm.overcommit_memory=2, "
+              "Valgrind and ThreadSanitizer each prevent that");
   }
   madvise(start, size.count(), MADV_DONTDUMP);
   return address_of(start);

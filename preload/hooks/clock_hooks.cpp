@@ -5,7 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/times.h>
 #include "common/next_symbol.h"
+#include "preload/hooks/file_polls.h"
 #include "preload/hooks/simulator.h"
 
 using copysim::preload::Deadline;
@@ -17,6 +21,7 @@ namespace {
 constexpr long billion = 1'000'000'000;
 constexpr long million = 1'000'000;
 constexpr long thousand = 1000;
+constexpr std::size_t any_descriptor = -1;
 
 bool is_valid(const timespec* time) {
   return time != nullptr && time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < billion;
@@ -28,6 +33,11 @@ bool read_simulated(clockid_t clock, timespec& now) {
   const Turn turn;
   if (turn) now = turn->read_clock(clock);
   return static_cast<bool>(turn);
+}
+
+/// How long the process has really computed differs in every run.
+void note_cpu_time_read(const void* caller) {
+  if (const Turn turn; turn) turn->note_cpu_time_read(caller);
 }
 
 /// Returns false if the caller has to sleep for real.
@@ -49,6 +59,9 @@ int wait_for_descriptors(bool has_descriptors, const timespec& timeout, Wait wai
   if (timed && !has_descriptors && sleep_simulated(timeout)) return 0;
   const int ready = wait();
   if (timed && ready == 0) sleep_simulated(timeout);
+  // The real wait has kept pace already.
+  if (const Turn turn; turn && has_descriptors && ready == 0)
+    turn->note_file_check(any_descriptor, false);
   return ready;
 }
 
@@ -59,7 +72,27 @@ timespec from_milliseconds(int count) { return {count / thousand, count % thousa
 extern "C" {
 
 int clock_gettime(clockid_t clock, timespec* now) noexcept {
-  return read_simulated(clock, *now) ? 0 : COPYSIM_NEXT(clock_gettime)(clock, now);
+  if (copysim::preload::attached_simulator == nullptr)
+    return COPYSIM_NEXT(clock_gettime)(clock, now);
+  if (read_simulated(clock, *now)) return 0;
+  note_cpu_time_read(__builtin_return_address(0));
+  // libc would use rdtsc, which traps.
+  return static_cast<int>(syscall(SYS_clock_gettime, clock, now));
+}
+
+clock_t clock() noexcept {
+  note_cpu_time_read(__builtin_return_address(0));
+  return COPYSIM_NEXT(clock)();
+}
+
+clock_t times(tms* used) noexcept {
+  note_cpu_time_read(__builtin_return_address(0));
+  return COPYSIM_NEXT(times)(used);
+}
+
+int getrusage(__rusage_who_t who, rusage* used) noexcept {
+  note_cpu_time_read(__builtin_return_address(0));
+  return COPYSIM_NEXT(getrusage)(who, used);
 }
 
 int timespec_get(timespec* now, int base) noexcept {
@@ -68,11 +101,11 @@ int timespec_get(timespec* now, int base) noexcept {
 }
 
 int gettimeofday(timeval* result, void* zone) noexcept {
-  const int status = COPYSIM_NEXT(gettimeofday)(result, zone);
-  if (timespec now{}; zone == nullptr && read_simulated(CLOCK_REALTIME, now)) {
-    *result = {now.tv_sec, now.tv_nsec / thousand};
-  }
-  return status;
+  timespec now{};
+  if (!read_simulated(CLOCK_REALTIME, now)) return COPYSIM_NEXT(gettimeofday)(result, zone);
+  if (zone != nullptr) syscall(SYS_gettimeofday, nullptr, zone);
+  *result = {now.tv_sec, now.tv_nsec / thousand};
+  return 0;
 }
 
 time_t time(time_t* result) noexcept {

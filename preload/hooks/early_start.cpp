@@ -1,31 +1,35 @@
 #include "preload/hooks/early_start.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <cstdlib>
-#include <string_view>
 
+#include "common/libraries.h"
 #include "common/own_library.h"
 #include "common/run_environment.h"
+#include "preload/hooks/program_heap.h"
 #include "preload/hooks/simulator.h"
 
 namespace copysim::preload {
 namespace {
 
+bool is_in_simulated_run() {
+  return std::getenv(run_environment::work_directory) != nullptr &&
+         std::getenv(run_environment::device_work_directory) == nullptr;
+}
+
 bool program_links_gpu_runtime() {
-  const ElfW(Dyn)* const entries = _r_debug.r_map->l_ld;
-  const char* strings = nullptr;
-  for (const auto* entry = entries; entry->d_tag != DT_NULL; ++entry) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader has made it an address.
-    if (entry->d_tag == DT_STRTAB) strings = reinterpret_cast<const char*>(entry->d_un.d_ptr);
+  return links(*_r_debug.r_map, hip_library) || links(*_r_debug.r_map, hsa_library);
+}
+
+template <class Function>
+void call_simulator(const char* name, auto... arguments) {
+  if (void* library = copysim_open_library("libcopysim_simulator.so")) {
+    reinterpret_cast<Function*>(dlsym(library, name))(arguments...);
   }
-  for (const auto* entry = entries; strings != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag != DT_NEEDED) continue;
-    const std::string_view name = strings + entry->d_un.d_val;
-    if (name.starts_with("libamdhip64.") || name.starts_with("libhsa-runtime64.")) return true;
-  }
-  return false;
+}
+
+/// A program often has its buffers before it opens a GPU.
+__attribute__((constructor)) void open_heap_if_gpu_program() {
+  if (library_named(hip_library) != nullptr || program_links_gpu_runtime()) program_heap::open();
 }
 
 }  // namespace
@@ -33,14 +37,15 @@ bool program_links_gpu_runtime() {
 void start_scheduling_if_gpu_program() {
   static constinit std::atomic<bool> has_tried = false;
   if (attached_simulator != nullptr || simulator_depth != 0 || has_tried.exchange(true)) return;
-  if (std::getenv(run_environment::work_directory) == nullptr ||
-      std::getenv(run_environment::device_work_directory) != nullptr ||
-      !program_links_gpu_runtime()) {
-    return;
+  if (is_in_simulated_run() && program_links_gpu_runtime()) {
+    call_simulator<decltype(copysim_start_scheduling)>("copysim_start_scheduling");
   }
-  if (void* library = copysim_open_library("libcopysim_simulator.so")) {
-    reinterpret_cast<decltype(&copysim_start_scheduling)>(
-        dlsym(library, "copysim_start_scheduling"))();
+}
+
+void report_bypass(const char* message) {
+  copysim_restore_environment();
+  if (simulator_depth == 0 && is_in_simulated_run()) {
+    call_simulator<decltype(copysim_report_bypass)>("copysim_report_bypass", message);
   }
 }
 

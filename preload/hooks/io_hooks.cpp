@@ -8,7 +8,12 @@
 #include <span>
 
 #include "common/next_symbol.h"
+#include "preload/hooks/file_polls.h"
 #include "preload/hooks/simulator.h"
+
+// With optimisation, glibc makes macros of these.
+#undef fread_unlocked
+#undef fwrite_unlocked
 
 namespace {
 
@@ -31,13 +36,23 @@ auto moving(const char* name, Buffer use, const void* buffer, std::size_t count,
   return moved;
 }
 
+/// The same, for several buffers. They are checked whole, and beforehand.
+void moving_pieces(const char* name, Buffer use, const iovec* pieces, int count) {
+  for (const iovec& piece : std::span(pieces, count < 0 || count > UIO_MAXIOV ? 0 : count)) {
+    moving(name, use, piece.iov_base, piece.iov_len, [&] { return piece.iov_len; });
+  }
+}
+
 }  // namespace
 
 extern "C" {
 
 ssize_t read(int file, void* buffer, size_t size) {
-  return moving("read", Buffer::filled, buffer, size,
-                [&] { return COPYSIM_NEXT(read)(file, buffer, size); });
+  const ssize_t count = moving("read", Buffer::filled, buffer, size,
+                               [&] { return COPYSIM_NEXT(read)(file, buffer, size); });
+  if (count < 0 && errno == EAGAIN) copysim::preload::note_descriptor_check(file, false);
+  if (count == 0 && size != 0) copysim::preload::note_descriptor_check(file, true);
+  return count;
 }
 
 ssize_t write(int file, const void* buffer, size_t size) {
@@ -83,12 +98,39 @@ size_t fwrite(const void* buffer, size_t item, size_t count, FILE* stream) {
   return moving("fwrite", Buffer::drained, buffer, count, call, item);
 }
 
+size_t fread_unlocked(void* buffer, size_t item, size_t count, FILE* stream) {
+  const auto call = [&] { return COPYSIM_NEXT(fread_unlocked)(buffer, item, count, stream); };
+  return moving("fread", Buffer::filled, buffer, count, call, item);
+}
+
+size_t fwrite_unlocked(const void* buffer, size_t item, size_t count, FILE* stream) {
+  const auto call = [&] { return COPYSIM_NEXT(fwrite_unlocked)(buffer, item, count, stream); };
+  return moving("fwrite", Buffer::drained, buffer, count, call, item);
+}
+
+ssize_t recvfrom(int socket, void* buffer, size_t size, int flags, sockaddr* sender,
+                 socklen_t* length) {
+  return moving("recvfrom", Buffer::filled, buffer, size, [&] {
+    return COPYSIM_NEXT(recvfrom)(socket, buffer, size, flags, sender, length);
+  });
+}
+
+ssize_t sendto(int socket, const void* buffer, size_t size, int flags, const sockaddr* receiver,
+               socklen_t length) {
+  return moving("sendto", Buffer::drained, buffer, size, [&] {
+    return COPYSIM_NEXT(sendto)(socket, buffer, size, flags, receiver, length);
+  });
+}
+
 /// std::ofstream writes large blocks this way.
 ssize_t writev(int file, const iovec* pieces, int count) {
-  for (const iovec& piece : std::span(pieces, count < 0 || count > UIO_MAXIOV ? 0 : count)) {
-    moving("writev", Buffer::drained, piece.iov_base, piece.iov_len, [&] { return piece.iov_len; });
-  }
+  moving_pieces("writev", Buffer::drained, pieces, count);
   return COPYSIM_NEXT(writev)(file, pieces, count);
+}
+
+ssize_t readv(int file, const iovec* pieces, int count) {
+  moving_pieces("readv", Buffer::filled, pieces, count);
+  return COPYSIM_NEXT(readv)(file, pieces, count);
 }
 
 }  // extern "C"

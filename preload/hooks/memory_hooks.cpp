@@ -1,5 +1,7 @@
 #include <cstring>
 
+#include <strings.h>
+#include <cwchar>
 #include "common/next_symbol.h"
 #include "preload/hooks/simulator.h"
 
@@ -41,18 +43,29 @@ void* memset(void* destination, int value, std::size_t size) noexcept {
   return COPYSIM_NEXT(memset)(destination, value, size);
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): glibc's own names.
-void* __memcpy_chk(void* destination, const void* source, std::size_t size,
-                   std::size_t room) noexcept {
-  charge(destination, source, size);
-  return COPYSIM_NEXT(__memcpy_chk)(destination, source, size, room);
+void* mempcpy(void* destination, const void* source, std::size_t size) noexcept {
+  return static_cast<char*>(memmove(destination, source, size)) + size;
 }
 
-void* __memmove_chk(void* destination, const void* source, std::size_t size,
-                    std::size_t room) noexcept {
-  charge(destination, source, size);
-  return COPYSIM_NEXT(__memmove_chk)(destination, source, size, room);
+void bcopy(const void* source, void* destination, std::size_t size) noexcept {
+  memmove(destination, source, size);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+void bzero(void* destination, std::size_t size) noexcept { memset(destination, 0, size); }
+
+void explicit_bzero(void* destination, std::size_t size) noexcept { memset(destination, 0, size); }
+
+wchar_t* wmemcpy(wchar_t* destination, const wchar_t* source, std::size_t count) noexcept {
+  return wmemmove(destination, source, count);
+}
+
+wchar_t* wmemmove(wchar_t* destination, const wchar_t* source, std::size_t count) noexcept {
+  return static_cast<wchar_t*>(memmove(destination, source, count * sizeof(wchar_t)));
+}
+
+wchar_t* wmemset(wchar_t* destination, wchar_t value, std::size_t count) noexcept {
+  charge(destination, nullptr, count * sizeof(wchar_t));
+  return COPYSIM_NEXT(wmemset)(destination, value, count);
+}
 
 }  // extern "C"

@@ -1,16 +1,11 @@
 #include "preload/hooks/private_heap.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <sys/mman.h>
 
 #include <array>
 #include <bit>
-#include <new>
-#include <utility>
 
-#include "common/address.h"
-#include "preload/hooks/simulator.h"
+#include "preload/hooks/heap_parts.h"
 
 namespace copysim::preload::private_heap {
 namespace {
@@ -34,26 +29,6 @@ constexpr std::size_t block_size(std::size_t pool) {
                               : last_stepped_size << (pool + 1 - stepped_sizes);
 }
 
-/// One store changes it, so it is whole in the child of a fork whatever another thread was doing.
-class FreeList {
- public:
-  void push(void* block) { m_first = new (block) Link{m_first}; }
-  /// Null if it is empty.
-  void* pop() { return m_first == nullptr ? nullptr : std::exchange(m_first, m_first->next); }
-
- private:
-  struct Link {
-    Link* next;
-  };
-
-  Link* m_first = nullptr;
-};
-
-struct Pool {
-  std::size_t used = 0;
-  FreeList released;
-};
-
 struct ThreadCache {
   static constexpr std::uint8_t capacity = 16;
 
@@ -63,58 +38,21 @@ struct ThreadCache {
 
 constinit thread_local ThreadCache cache;
 
-constinit std::array<Pool, pool_for(range_size) + 1> pools;
-constexpr std::size_t heap_size = pools.size() * range_size;
-/// Until the addresses are reserved, these are ones that no program has.
-constexpr Address nowhere = Address{1} << 63;
-constinit std::atomic<Address> heap_start = nowhere;
-constinit std::atomic_flag is_busy;
-
-/// Counts as the simulator's code, so that no sample of the watchdog's allocates meanwhile.
-class HeapLock {
- public:
-  HeapLock() {
-    ++simulator_depth;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    while (is_busy.test_and_set(std::memory_order_acquire)) sched_yield();
-  }
-  ~HeapLock() {
-    is_busy.clear(std::memory_order_release);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    --simulator_depth;
-  }
-  HeapLock(const HeapLock&) = delete;
-  HeapLock& operator=(const HeapLock&) = delete;
-};
-
-bool reserve_addresses() {
-  void* start = mmap(nullptr, heap_size, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED) return false;
-  // Most pools use a few kilobytes, and a core dump has no use for the rest.
-  madvise(start, heap_size, MADV_NOHUGEPAGE);
-  madvise(start, heap_size, MADV_DONTDUMP);
-  pthread_atfork(nullptr, nullptr, [] { is_busy.clear(); });
-  heap_start = address_of(start);
-  return true;
-}
-
-Address offset_of(const void* pointer) {
-  return address_of(pointer) - heap_start.load(std::memory_order_relaxed);
-}
+constinit std::array<SizeClass, pool_for(range_size) + 1> pools;
+constinit Reservation<pools.size() * range_size> addresses;
 
 /// The program's own code can be interrupted by the simulator's, so it must leave the cache alone.
 bool may_use_cache(std::size_t index) { return index < stepped_sizes && simulator_depth != 0; }
 
 [[gnu::noinline]] void* take_from_pool(std::size_t index) {
-  Pool& pool = pools[index];
+  SizeClass& pool = pools[index];
   const HeapLock lock;
   if (void* block = pool.released.pop()) return block;
-  if (heap_start == nowhere && !reserve_addresses()) return nullptr;
+  if (!addresses.reserve()) return nullptr;
   if (range_size - pool.used < block_size(index)) return nullptr;
-  const Address block = heap_start + index * range_size + pool.used;
+  void* block = addresses.at(index * range_size + pool.used);
   pool.used += block_size(index);
-  return pointer_to(block);
+  return block;
 }
 
 [[gnu::noinline]] void return_to_pool(std::size_t index, void* block) {
@@ -135,7 +73,7 @@ void* allocate(std::size_t size) {
 }
 
 void release(void* block) {
-  const std::size_t index = offset_of(block) / range_size;
+  const std::size_t index = addresses.offset_of(block) / range_size;
   if (!may_use_cache(index) || cache.room[index] == 0) return return_to_pool(index, block);
   --cache.room[index];
   cache.blocks[index].push(block);
@@ -150,8 +88,10 @@ void end_caching() {
   }
 }
 
-bool owns(const void* pointer) { return offset_of(pointer) < heap_size; }
+bool owns(const void* pointer) { return addresses.contains(pointer); }
 
-std::size_t size_of(const void* block) { return block_size(offset_of(block) / range_size); }
+std::size_t size_of(const void* block) {
+  return block_size(addresses.offset_of(block) / range_size);
+}
 
 }  // namespace copysim::preload::private_heap

@@ -40,6 +40,10 @@ class Simulator {
   /// The thread has found another process still running. Returns how long it should really sleep
   /// so that simulated time does not outrun that process.
   virtual timespec lead_over_other_process() = 0;
+  /// The thread has looked at a file, which `key` tells from others. If it is polling that, this
+  /// returns the same, and otherwise zero.
+  virtual timespec note_file_check(std::size_t key, bool succeeded) = 0;
+  virtual void note_cpu_time_read(const void* caller) = 0;
 
   /// Blocks until `wake` names `object`. `kind` says in a hang report what it is.
   virtual Wakeup park(const void* object, const char* kind, const Deadline* deadline) = 0;
@@ -55,7 +59,13 @@ class Simulator {
   /// Ends the thread's wait, so that it notices that it has been cancelled.
   virtual void disturb_thread(pthread_t handle) = 0;
 
-  // These three need no turn.
+  // These five need no turn.
+
+  /// The process is about to end, so this lets what it has submitted finish.
+  virtual void finish_gpu_work() = 0;
+
+  /// The process is ending of its own accord, or replacing its program.
+  virtual void end_process(int status) = 0;
 
   virtual void exchange_signal_action(int signal, const struct sigaction* action,
                                       struct sigaction* old) = 0;

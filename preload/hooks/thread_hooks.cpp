@@ -8,6 +8,7 @@
 #include <cstdarg>
 #include <cstdint>
 
+#include "common/address.h"
 #include "common/next_symbol.h"
 #include "preload/hooks/early_start.h"
 #include "preload/hooks/simulator.h"
@@ -135,6 +136,11 @@ long syscall(long number, ...) noexcept {
   for (long& argument : arguments) argument = va_arg(list, long);
   va_end(list);
   if (number == SYS_futex && simulator_for_caller() != nullptr) return futex(arguments);
+  if (number == SYS_execve) {
+    return execve(copysim::pointer_to<char>(arguments[0]), copysim::pointer_to<char*>(arguments[1]),
+                  copysim::pointer_to<char*>(arguments[2]));
+  }
+  if (number == SYS_exit_group) _exit(static_cast<int>(arguments[0]));
   return real_syscall(number, arguments);
 }
 

@@ -16,15 +16,8 @@ foreach(program IN LISTS programs)
 endforeach()
 set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
 
-foreach(name hip_mistakes hip_traffic)
-  set(hip SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/${name}.hip GPUS gfx906
-          OPTIONS -Xarch_host -gline-tables-only -Wno-unused-result)
-  copysim_hip_program(${name}_hip5 OUTPUT ${COPYSIM_TEST_PROGRAMS}/${name}-hip5 ${hip})
-  if(EXISTS ${COPYSIM_HIP6_PREFIX}/lib/libamdhip64.so.6)
-    copysim_hip_program(${name}_hip6 OUTPUT ${COPYSIM_TEST_PROGRAMS}/${name}-hip6
-                        RUNTIME ${COPYSIM_HIP6_PREFIX} ${hip})
-  endif()
-endforeach()
+copysim_hip_test_program(hip_mistakes)
+copysim_hip_test_program(hip_traffic)
 
 copysim_test_suite(checker_tests
   SOURCES hazards_test.cpp lives_test.cpp oracle_test.cpp
