@@ -4,7 +4,8 @@ set_target_properties(copy_workloads PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYS
 
 find_program(COPYSIM_CHROMIUM chromium)
 copysim_test_suite(regression_tests
-  SOURCES check_test.cpp replay_test.cpp report_test.cpp scenarios_test.cpp sweep_test.cpp
+  SOURCES check_test.cpp references_test.cpp replay_test.cpp report_test.cpp scenarios_test.cpp
+          sweep_test.cpp
   LIBRARIES copysim_test_support nlohmann_json::nlohmann_json)
 target_compile_definitions(regression_tests PRIVATE
   COPYSIM_CHROMIUM="${COPYSIM_CHROMIUM}"
