@@ -2,6 +2,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 
 copysim_component(copysim_traces STATIC
+  completion.cpp
   copy_finder.cpp
   json_buffer.cpp
   json_text.cpp

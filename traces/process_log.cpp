@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
@@ -20,6 +22,8 @@ namespace {
 
 constexpr std::size_t window_size = 1 << 20;
 constexpr std::string_view log_suffix = ".part";
+/// A process that cannot write its log removes this file, which it can do even on a full disk.
+constexpr const char* intact_file = "logs-are-intact";
 
 /// Of records, or of a record's bytes. The former wraps round, which does no harm.
 using LogCount = std::uint32_t;
@@ -30,6 +34,24 @@ std::atomic_ref<LogCount> whole_records(const FileWindow& head) {
 
 std::system_error write_failure(int error, const std::string& path) {
   return {error, std::generic_category(), "cannot write the trace " + path};
+}
+
+/// Of one length, so that it does not move the program's heap.
+std::string tag_of(pid_t process) { return fmt::format("-{:07}-", process); }
+
+std::vector<std::filesystem::path> log_files(const std::filesystem::path& directory) {
+  std::vector<std::filesystem::path> logs;
+  std::error_code removed;
+  for (const auto& entry : std::filesystem::directory_iterator(directory, removed)) {
+    if (entry.path().extension() == log_suffix) logs.push_back(entry);
+  }
+  return logs;
+}
+
+bool is_unwritten(const std::filesystem::path& log) {
+  std::array<LogCount, 2> start{};  // The number of records, and the first one's length.
+  std::ifstream(log).read(reinterpret_cast<char*>(start.data()), sizeof start);
+  return start == std::array<LogCount, 2>{};
 }
 
 }  // namespace
@@ -57,9 +79,9 @@ FileWindow& FileWindow::operator=(FileWindow&& other) noexcept {
 }
 
 ProcessLog::ProcessLog(const std::filesystem::path& directory, std::uint32_t rank)
-    : m_path(directory / fmt::format("{}-XXXXXX{}", rank, log_suffix)) {
+    : m_path(directory / fmt::format("{}{}XXXXXX{}", rank, tag_of(getpid()), log_suffix)) {
   const int file = mkostemps(m_path.data(), static_cast<int>(log_suffix.size()), O_CLOEXEC);
-  if (file < 0) give_up(write_failure(errno, m_path).what());
+  if (file < 0) fail(write_failure(errno, m_path).what());
   close(file);
   write(std::string(sizeof(LogCount), '\0'));
   map(m_head, 0, sizeof(LogCount));
@@ -89,8 +111,13 @@ void ProcessLog::map(FileWindow& window, std::uint64_t offset, std::size_t size)
   try {
     window = FileWindow(m_path, offset, size);
   } catch (const std::system_error& error) {
-    give_up(error.what());
+    fail(error.what());
   }
+}
+
+void ProcessLog::fail(std::string_view reason) const {
+  unlink(std::filesystem::path(m_path).replace_filename(intact_file).c_str());
+  give_up(reason);
 }
 
 ProcessLogReader::ProcessLogReader(const std::filesystem::path& file)
@@ -120,11 +147,24 @@ const Event* ProcessLogReader::next() {
   throw InputError("a record is damaged");
 }
 
+void prepare_for_logs(const std::filesystem::path& directory) {
+  if (!std::ofstream(directory / intact_file)) throw write_failure(errno, directory);
+}
+
+bool has_lost_records(const std::filesystem::path& directory) {
+  return !exists(directory / intact_file) ||
+         std::ranges::any_of(log_files(directory), is_unwritten);
+}
+
+bool is_logging(pid_t process, const std::filesystem::path& directory) {
+  return std::ranges::any_of(log_files(directory), [&](const std::filesystem::path& log) {
+    return log.filename().string().find(tag_of(process)) != std::string::npos;
+  });
+}
+
 std::vector<std::filesystem::path> process_logs(const std::filesystem::path& directory) {
-  std::vector<std::filesystem::path> logs;
-  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
-    if (entry.path().extension() == log_suffix) logs.push_back(entry);
-  }
+  std::vector<std::filesystem::path> logs = log_files(directory);
+  std::erase_if(logs, [](const auto& log) { return file_size(log) == 0; });
   return logs;
 }
 

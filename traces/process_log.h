@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -31,7 +33,7 @@ class FileWindow {
 };
 
 /// Appending makes no system call, and what was appended survives any death of the process.
-/// If the file cannot be written, this says why and ends the process.
+/// If the file cannot be written, this says why, tells `has_lost_records` and ends the process.
 class ProcessLog {
  public:
   /// Creates a file with a unique name in `directory`. Lower ranks come first in the trace.
@@ -42,6 +44,7 @@ class ProcessLog {
  private:
   void write(std::string_view bytes);
   void map(FileWindow& window, std::uint64_t offset, std::size_t size) const;
+  [[noreturn]] void fail(std::string_view reason) const;
 
   // The file is opened by name for each window, since programs close descriptors they do not own.
   std::string m_path;
@@ -74,7 +77,14 @@ class ProcessLogReader {
   RecordUnpacker m_unpacker;
 };
 
-/// The logs in a folder.
+/// Readies an empty folder to receive logs. Throws std::system_error.
+void prepare_for_logs(const std::filesystem::path& directory);
+/// Whether a process failed to create its log there, or to add to it.
+bool has_lost_records(const std::filesystem::path& directory);
+/// Whether that running process has started a log there.
+bool is_logging(pid_t process, const std::filesystem::path& directory);
+
+/// The logs in a folder, but for those that found no room to start.
 std::vector<std::filesystem::path> process_logs(const std::filesystem::path& directory);
 /// Process ids and start times differ between runs, so within a rank the contents decide.
 bool comes_first_in_trace(const std::filesystem::path& log, const std::filesystem::path& other);

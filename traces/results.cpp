@@ -52,6 +52,10 @@ Summary summary_from(const Document& json) {
                   .timing_only = !json.value("data_valid", true),
                   .processes = json.value("processes", 1U),
                   .simulated = Time{count_at(json, "simulated_ns")}};
+  if (json.contains("copy_time_ns")) summary.copy_time = time_at(json, "copy_time_ns");
+  if (json.contains("releases")) json["releases"].get_to(summary.releases);
+  if (json.contains("incomplete_because"))
+    json["incomplete_because"].get_to(summary.incomplete_because);
   if (json.contains("unrepeatable_because"))
     json["unrepeatable_because"].get_to(summary.unrepeatable_because);
   for (const Document& row : json.at("transfers")) {
@@ -154,8 +158,10 @@ Results read_results(const fs::path& run) {
                                  file.string(), error.what()));
   }
 
-  if (!results.profile && fs::exists(run / trace_file)) {
-    results.profile = results_of_trace(run / trace_file).profile;
+  if (!results.summary.copy_time && fs::exists(run / trace_file)) {
+    const Results derived = results_of_trace(run / trace_file);
+    results.summary.copy_time = derived.summary.copy_time;
+    if (!results.profile) results.profile = derived.profile;
   }
   return results;
 }

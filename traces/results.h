@@ -11,6 +11,7 @@
 namespace copysim::traces {
 
 inline constexpr const char* trace_file = "trace.jsonl";
+inline constexpr const char* timeline_file = "timeline.json";
 inline constexpr const char* summary_file = "summary.json";
 
 /// All that summary.json says of a run. The first release wrote only the summary.

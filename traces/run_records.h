@@ -15,6 +15,9 @@ struct Header {
   std::string_view machine;
   std::string_view runtime;
   std::optional<bool> timing_only;
+  /// The trace is whole only with an `End`, and a process only with an `Exit`.
+  std::optional<bool> records_ends;
+  std::string_view machine_toml;  ///< The text of the machine's file. Empty for real devices.
 
   static void fields(auto& self, auto&& field) {
     field("format", self.format);
@@ -22,6 +25,8 @@ struct Header {
     field("machine", self.machine);
     field("runtime", self.runtime);
     field("timing_only", self.timing_only);
+    field("records_ends", self.records_ends);
+    field("machine_toml", self.machine_toml);
   }
 };
 
@@ -50,10 +55,12 @@ struct End {
   static constexpr std::string_view type = "end";
   std::optional<std::uint64_t> status;
   std::optional<std::uint64_t> signal;
+  std::optional<bool> lost_records;  ///< Some process could not write all of its log.
 
   static void fields(auto& self, auto&& field) {
     field("status", self.status);
     field("signal", self.signal);
+    field("lost_records", self.lost_records);
   }
 };
 

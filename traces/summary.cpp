@@ -1,6 +1,9 @@
 #include "traces/summary.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "traces/calls.h"
 
 namespace copysim::traces {
 namespace {
@@ -38,10 +41,20 @@ void SummaryBuilder::add(const Event& event) {
             std::max(m_summary.simulated, m_earlier_processes + latest_time(record));
       },
       event);
+  m_completion.add(event);
+}
+
+Summary SummaryBuilder::summary() const {
+  Summary summary = m_summary;
+  summary.copy_time = m_other_copy_time + m_copying.total();
+  summary.incomplete_because = m_completion.shortfalls();
+  return summary;
 }
 
 void SummaryBuilder::add_record(const Header& header) {
   m_summary.machine = header.machine;
+  m_summary.machine_toml = header.machine_toml;
+  m_summary.records_ends = header.records_ends.value_or(false);
   m_summary.runtime = header.runtime;
   m_summary.model = header.model;
   m_summary.timing_only = header.timing_only.value_or(false);
@@ -50,22 +63,29 @@ void SummaryBuilder::add_record(const Header& header) {
 void SummaryBuilder::add_record(const Process& /*process*/) {
   ++m_summary.processes;
   m_earlier_processes = m_summary.simulated;
+  m_other_copy_time += std::exchange(m_copying, {}).total();
+}
+
+void SummaryBuilder::add_record(const Library& library) {
+  m_summary.releases[std::string{library.name}].emplace(library.release);
 }
 
 void SummaryBuilder::add_record(const Operation& operation) {
   if (operation.direction) {
     const Engine engine = operation.engine.value_or(Engine::unknown);
     accumulate(m_summary.transfers[{*operation.direction, engine}], operation);
+    m_copying.add(operation.called, operation.submitted);
+    m_copying.add(operation.start, operation.end);
   } else if (operation.work == Work::compute) {
     accumulate(m_summary.kernels, operation);
   }
 }
 
 void SummaryBuilder::add_record(const Call& call) {
-  const bool locks = call.name.starts_with("hsa_amd_memory_lock");
-  if (call.error || (!locks && call.name != "hsa_amd_memory_unlock")) return;
+  if (!locks(call) && !unlocks(call)) return;
   m_summary.pinning.host += call.end - call.start;
-  if (locks) {
+  m_copying.add(call.start, call.end);
+  if (locks(call)) {
     ++m_summary.pinning.count;
     m_summary.pinning.bytes += call.bytes.value_or(Bytes{});
   }
@@ -76,6 +96,7 @@ void SummaryBuilder::add_record(const QpuProfile& profile) {
   if (profile.shapes.empty()) return;
   Totals& totals = m_summary.transfers[{Direction::d2d, Engine::vpm_dma}];
   totals.busy += profile.dma_busy;
+  m_other_copy_time += profile.dma_busy;
   for (const QpuUse& qpu : profile.qpus) {
     totals.count += qpu.dmas;
     totals.bytes += qpu.moved;

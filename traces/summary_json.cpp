@@ -27,9 +27,12 @@ std::string to_json(const Summary& summary) {
       {"model_version", summary.model},
       {"machine", summary.machine},
       {"runtime", summary.runtime},
+      {"releases", summary.releases},
       {"processes", summary.processes},
       {"simulated_ns", summary.simulated.count()},
       {"data_valid", !summary.timing_only},
+      {"complete", summary.is_complete()},
+      {"incomplete_because", summary.incomplete_because},
       {"repeatable", summary.unrepeatable_because.empty()},
       {"unrepeatable_because", summary.unrepeatable_because},
       {"transfers", transfers},
@@ -39,6 +42,7 @@ std::string to_json(const Summary& summary) {
         {"bytes", summary.pinning.bytes.count()},
         {"host_ns", summary.pinning.host.count()}}},
       {"findings", findings}};
+  if (summary.copy_time) document["copy_time_ns"] = summary.copy_time->count();
   for (const auto& [name, totals] : summary.qpu_kernels) {
     document["qpu_kernels"].push_back(qpu_kernel_json(name, totals));
   }

@@ -28,10 +28,18 @@ std::string transfer_rows(const Summary& summary) {
   return rows;
 }
 
+std::string shortfall_rows(const Summary& summary) {
+  std::string rows;
+  for (const std::string& reason : summary.incomplete_because) {
+    rows += fmt::format("incomplete: {}\n", reason);
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::string to_table(const Summary& summary) {
-  if (summary.processes == 0) return "copysim: no process opened a GPU\n";
+  if (summary.processes == 0) return "copysim: no process opened a GPU\n" + shortfall_rows(summary);
 
   std::string text = summary.runtime == "device"
                          ? fmt::format("copysim: {} measured", readable(summary.simulated))
@@ -55,7 +63,7 @@ std::string to_table(const Summary& summary) {
   for (const auto& finding : summary.findings) {
     text += fmt::format("{}: {}\n", name_of(finding.kind), finding.message);
   }
-  return text;
+  return text + shortfall_rows(summary);
 }
 
 }  // namespace copysim::traces

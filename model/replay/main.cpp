@@ -40,16 +40,21 @@ class Recording {
   }
 
   void add(const traces::Event& event, traces::Position position) {
+    if (const auto* library = std::get_if<traces::Library>(&event)) {
+      m_libraries.emplace_back(traces::RecordPacker{}.pack(*library));
+    }
     m_index.add(event, position);
     if (m_planner) m_finder.add(event);
   }
 
-  /// Uses up this process's one chance to build a machine, and so ends it.
-  [[noreturn]] void replay_and_exit() {
+  /// Uses up this process's one chance to build a machine, and so ends it. The last process is
+  /// given the trace's end to pass on.
+  [[noreturn]] void replay_and_exit(const std::optional<traces::End>& end = {}) {
     m_finder.finish();
     m_index.finish();
     traces::ProcessLog log(m_job.work, m_rank);
     log.append(traces::RecordPacker{}.pack(traces::Process{m_program}));
+    for (const std::string& packed : m_libraries) log.append(packed);
     const bool is_unchanged = m_job.recorded && !m_planner &&
                               to_toml(m_job.recorded->machine) == to_toml(m_job.target->machine);
     StepReader reader(m_job.trace);
@@ -57,6 +62,7 @@ class Recording {
     static auto* const player = new Player({m_index, reader, m_job.recorded.get(), *m_job.target,
                                             m_planner ? &*m_planner : nullptr, is_unchanged, log});
     player->run();
+    if (end) log.append(traces::RecordPacker{}.pack(*end));
     _exit(0);
   }
 
@@ -64,6 +70,7 @@ class Recording {
   const Job& m_job;
   std::uint32_t m_rank;
   std::string m_program;
+  std::vector<std::string> m_libraries;  ///< Packed.
   Index m_index;
   std::optional<Planner> m_planner;
   traces::CopyFinder m_finder{[this](const traces::Copy& copy) { m_planner->consider(copy); }};
@@ -93,18 +100,22 @@ void replay_in_child(Recording& recording) {
 
 void replay_all(const Job& job) {
   std::optional<Recording> recording;
+  std::optional<traces::End> end;
   std::uint32_t processes = 0;
   traces::read_trace(job.trace, [&](const traces::Event& event, traces::Position position) {
     if (const auto* process = std::get_if<traces::Process>(&event)) {
       if (recording) replay_in_child(*recording);
       recording.emplace(job, process->program, processes++);
+    } else if (std::holds_alternative<traces::End>(event)) {
+      end = std::get<traces::End>(event);
     } else if (recording) {
       recording->add(event, position);
     } else if (!std::holds_alternative<traces::Header>(event)) {
       throw InputError("a process record must come first");
     }
   });
-  if (recording) recording->replay_and_exit();
+  if (recording) recording->replay_and_exit(end);
+  if (end) traces::ProcessLog(job.work).append(traces::RecordPacker{}.pack(*end));
 }
 
 Job job_from(const std::vector<std::string>& arguments) {

@@ -137,6 +137,19 @@ TEST(Summary, AddsUpTransfersAndProcesses) {
   EXPECT_FALSE(builder.summary().failed());
 }
 
+TEST(Summary, TheCopyTimeCountsOverlapsOnceAndLeavesOutQueues) {
+  SummaryBuilder builder;
+  // Each upload is in its call from 1 to 3 ns.
+  for (const Event& event :
+       std::vector<Event>{Process{"a"}, upload(10ns, 30ns), upload(20ns, 40ns),
+                          Call{.name = "hsa_amd_memory_unlock", .start = 35ns, .end = 50ns},
+                          Call{.name = "hsa_amd_memory_pool_free", .start = 50ns, .end = 90ns},
+                          Process{"b"}, upload(10ns, 15ns)}) {
+    builder.add(event);
+  }
+  EXPECT_EQ(builder.summary().copy_time, 2ns + 40ns + 2ns + 5ns);
+}
+
 TEST(Timeline, OverlappingSlicesGetLanesOfTheirOwn) {
   std::ostringstream text;
   TimelineWriter timeline(text);
