@@ -1,24 +1,35 @@
 find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
 
-copysim_component(copysim_supervisor STATIC supervisor.cpp)
-target_link_libraries(copysim_supervisor
-  PUBLIC copysim_common PRIVATE fmt::fmt Boost::headers Threads::Threads)
+# What the subcommands and their libraries share: running programs, and writing files.
+copysim_component(copysim_cli_support STATIC
+  descendants.cpp
+  foreground.cpp
+  machine_options.cpp
+  output_file.cpp
+  recorded_run.cpp
+  spawn.cpp
+  supervisor.cpp
+  work_folder.cpp)
+target_link_libraries(copysim_cli_support
+  PUBLIC copysim_bench_options copysim_machine copysim_traces
+  PRIVATE Boost::headers Threads::Threads)
 
 add_subdirectory(check)
 add_subdirectory(sweep)
 add_subdirectory(report)
 
 add_executable(copysim
+  baseline.cpp
   bench_command.cpp
   check_command.cpp
   launch.cpp
   machines_command.cpp
   main.cpp
   opencl_setup.cpp
-  recorded_run.cpp
   replay_command.cpp
   report_command.cpp
+  result_folder.cpp
   run.cpp
   run_command.cpp
   run_files.cpp

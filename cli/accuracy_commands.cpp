@@ -12,6 +12,7 @@
 #include "cli/output_file.h"
 #include "cli/shared_options.h"
 #include "cli/subcommands.h"
+#include "common/input_error.h"
 
 namespace copysim::cli {
 namespace {
@@ -40,6 +41,12 @@ struct DataOptions {
     add_size("--matrix-size", matrix_size, 1_B, "What a log's matrices copied (default: 64M)");
     add_size("--largest", largest, 4_MiB,
              "Larger copies by a GPU are extended from this size and half of it (default: 64M)");
+  }
+
+  void require_kept(const std::filesystem::path& output) const {
+    for (const std::filesystem::path& file : files) {
+      require_distinct(output, accuracy::data_file(file));
+    }
   }
 
   [[nodiscard]] Dataset read() const {
@@ -75,9 +82,10 @@ struct ValidateOptions {
 
 int run_validate(const ValidateOptions& options) {
   const Dataset data = options.data.read();
-  std::filesystem::create_directories(options.output);
-  OutputFile table(options.output / "validation.csv");
-  OutputFile plot(options.output / "validation.svg");
+  create_folder(options.output);
+  options.data.require_kept(options.output / "validation.csv");
+  OutputFile table(options.output / "validation.csv", kinds::validation_csv);
+  OutputFile plot(options.output / "validation.svg", kinds::validation_svg);
 
   const accuracy::Simulator simulator(library_directory(), Bytes{options.data.largest});
   accuracy::Comparisons results =
@@ -133,12 +141,12 @@ void print_values(const accuracy::Tunable& before, const accuracy::Values& fitte
 }
 
 int run_calibrate(const CalibrateOptions& options) {
-  if (!options.overwrite &&
-      std::filesystem::exists(std::filesystem::symlink_status(options.output))) {
+  options.data.require_kept(options.output);
+  if (!options.overwrite && exists(options.output) && !OutputFile::is_stream(options.output)) {
     throw InputError(fmt::format("{} exists; give --overwrite, or another name with -o",
                                  options.output.string()));
   }
-  OutputFile file(options.output);
+  OutputFile file(options.output, any_file);
   Dataset data = options.data.read();
   std::vector<Measurement>& rows = data.measurements;
   std::erase_if(rows, std::not_fn(accuracy::is_fitted));

@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
-#include <fstream>
+#include <algorithm>
+#include <list>
 
+#include "cli/baseline.h"
 #include "cli/check/formats.h"
 #include "cli/output_file.h"
+#include "cli/recorded_run.h"
 #include "cli/subcommands.h"
+#include "common/input_error.h"
 #include "common/run_environment.h"
 
 namespace copysim::cli {
@@ -22,86 +26,95 @@ struct CheckOptions {
   std::filesystem::path benchmark;
 };
 
-void copy_whole(const std::filesystem::path& from, const std::filesystem::path& to) {
-  OutputFile file(to);
-  file.stream() << std::ifstream(from).rdbuf();
-  file.publish();
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view{"/._-+,:@"}.find(c) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string{c};
+  return word + '\'';
 }
 
-int update_baseline(const CheckOptions& options, const traces::Results& current) {
-  namespace fs = std::filesystem;
-  if (current.summary.failed()) {
-    fmt::print(stderr, "copysim: {} has findings, so the baseline stays as it was\n",
-               options.current.string());
+std::string update_command(const CheckOptions& options) {
+  return fmt::format("`copysim check --update {} {}`", shell_word(options.baseline),
+                     shell_word(options.current));
+}
+
+int update_baseline(const CheckOptions& options, const traces::Summary& current) {
+  const std::optional<std::string> flaw =
+      current.failed() ? "the run has findings" : check::incompleteness("run", current);
+  if (flaw) {
+    fmt::print(stderr, "copysim: the baseline stays as it was, since {}\n", *flaw);
     return run_environment::finding_status;
   }
-  if (options.baseline.extension() != ".json" && !fs::exists(options.baseline)) {
-    fs::create_directories(options.baseline);
-  }
-  const fs::path file = traces::summary_path(options.baseline);
-  if (file.extension() == ".jsonl")
-    throw InputError("--update replaces a folder or a summary, not a trace");
-  // Only a baseline is replaced, so that a slip of the hand loses nothing else.
-  if (fs::exists(file)) static_cast<void>(traces::read_results(file));
-  fs::create_directories(fs::absolute(file).parent_path());
-  // A baseline that is a whole run stays one.
-  for (const char* name : {traces::trace_file, "timeline.json", run_environment::machine_file}) {
-    if (!fs::exists(options.baseline / name)) continue;
-    const fs::path fresh = traces::summary_path(options.current).replace_filename(name);
-    if (!fs::exists(fresh)) throw InputError(fmt::format("{} is missing", fresh.string()));
-    copy_whole(fresh, options.baseline / name);
-  }
-  const fs::path summary = traces::summary_path(options.current);
-  if (summary.extension() == ".jsonl" || !fs::exists(summary)) {
-    write_file(file, to_json(current));
-  } else {
-    copy_whole(summary, file);
-  }
-  fmt::print("copysim check: {} is the new baseline\n", file.string());
+  fmt::print("copysim check: {} is the new baseline\n",
+             replace_baseline(options.baseline, options.current).string());
   return 0;
+}
+
+traces::Results read_baseline(const CheckOptions& options, const traces::Results& current) {
+  if (!std::filesystem::exists(options.baseline)) {
+    throw InputError(fmt::format("there is no baseline {}; {} makes it", options.baseline.string(),
+                                 update_command(options)));
+  }
+  traces::Results baseline = read_run(options.baseline);
+  // Presets change with the model, and no times are compared then anyway.
+  if (options.takes_any_machine || baseline.summary.model != current.summary.model) return baseline;
+  if (const auto mismatch = check::machine_mismatch(baseline, current)) {
+    throw InputError(fmt::format(
+        "{}. Run on the baseline's machine, compare anyway with --any-machine, or take this run as "
+        "the baseline with {}",
+        *mismatch, update_command(options)));
+  }
+  return baseline;
+}
+
+void write_outputs(const CheckOptions& options, const check::Comparison& comparison) {
+  std::list<OutputFile> files;
+  const auto add = [&](const std::filesystem::path& path, const FileKind& kind, auto format) {
+    if (path.empty()) return;
+    files.emplace_back(path, kind).stream() << format(comparison, options.name);
+    files.back().close();
+  };
+  add(options.junit, kinds::junit, check::to_junit);
+  add(options.markdown, kinds::markdown, check::to_markdown);
+  add(options.benchmark, kinds::benchmark, check::to_benchmark_json);
+  for (OutputFile& file : files) file.publish();
 }
 
 int run_check(const CheckOptions& options) {
   const check::Tolerances tolerances = check::parse_tolerances(options.tolerances);
-  const traces::Results current = traces::read_results(options.current);
-  if (current.summary.processes == 0) {
+  const traces::Results current = read_run(options.current);
+  const bool is_complete = current.summary.is_complete();
+  if (is_complete && current.summary.processes == 0) {
     throw InputError(fmt::format("no process opened a GPU in {}, so there is nothing to check",
                                  options.current.string()));
   }
-  if (options.updates) return update_baseline(options, current);
+  if (options.updates) return update_baseline(options, current.summary);
 
-  const std::string update = fmt::format("`copysim check --update {} {}`",
-                                         options.baseline.string(), options.current.string());
-  if (!std::filesystem::exists(options.baseline)) {
-    throw InputError(
-        fmt::format("there is no baseline {}; {} makes it", options.baseline.string(), update));
+  traces::Results baseline;
+  try {
+    baseline = read_baseline(options, current);
+  } catch (const InputError&) {
+    // No baseline would help an incomplete run, and --update would refuse it.
+    if (is_complete) throw;
+    fmt::print(stderr, "copysim: {}\n", *check::incompleteness("run", current.summary));
+    return run_environment::finding_status;
   }
-  const traces::Results baseline = traces::read_results(options.baseline);
-  if (const auto mismatch = check::model_mismatch(baseline, current)) {
-    throw InputError(
-        fmt::format("{}, so their times cannot be compared. Run the baseline's code again with "
-                    "this release, or "
-                    "take this run as the baseline with {}",
-                    *mismatch, update));
-  }
-  if (const auto mismatch = check::machine_mismatch(baseline, current);
-      mismatch && !options.takes_any_machine) {
-    throw InputError(fmt::format(
-        "{}. Run on the baseline's machine, compare anyway with --any-machine, or take this run as "
-        "the baseline with {}",
-        *mismatch, update));
-  }
-
-  const check::Comparison comparison = check::compare(baseline, current, tolerances);
-  if (!options.junit.empty()) write_file(options.junit, to_junit(comparison, options.name));
-  if (!options.markdown.empty())
-    write_file(options.markdown, to_markdown(comparison, options.name));
-  if (!options.benchmark.empty()) {
-    write_file(options.benchmark, to_benchmark_json(comparison, options.name));
-  }
+  const bool is_sound = is_complete && !current.summary.failed();
+  check::Comparison comparison = check::compare(baseline, current, tolerances);
+  const std::string remedy = update_command(options) + " takes this run as the baseline";
+  if (comparison.obstacle && is_sound) comparison.notes.push_back(remedy);
+  write_outputs(options, comparison);
   fmt::print("{}", to_text(comparison));
-  if (current.summary.failed()) return run_environment::finding_status;
-  return comparison.regressed() ? 1 : 0;
+  std::fflush(stdout);
+  if (comparison.obstacle) {
+    fmt::print(stderr, "copysim: {}{}\n", *comparison.obstacle, is_sound ? ". " + remedy : "");
+  }
+  if (!is_sound) return run_environment::finding_status;
+  if (comparison.regressed()) return 1;
+  return comparison.obstacle ? run_environment::bad_input_status : 0;
 }
 
 }  // namespace
@@ -119,8 +132,8 @@ Subcommand add_check(CLI::App& app) {
   command
       ->add_option(
           "--tolerance", options->tolerances,
-          "How much count, bytes, busy and total may each rise (default: 1). METRIC=PERCENT "
-          "sets one, or gates host or queued too; METRIC=off drops one")
+          "How much total and copying may each rise (default: 1). METRIC=PERCENT sets one, or "
+          "gates count, bytes, busy, host or queued too; METRIC=off drops one")
       ->type_name("PERCENT")
       ->allow_extra_args(false);
   command->add_flag("--update", options->updates, "Make the run the baseline");
@@ -134,9 +147,8 @@ Subcommand add_check(CLI::App& app) {
   add_file("--markdown", options->markdown, "Write Markdown");
   add_file("--benchmark-json", options->benchmark, "Write JSON for github-action-benchmark");
   command->footer(
-      "Exit status: 1 for a regression; 3 if the run has a finding; 2 for bad input, or a "
-      "baseline\n"
-      "from another machine or model version.");
+      "Exit status: 1 for a regression; 3 if the run is incomplete or has a finding; 2 for bad\n"
+      "input, or a baseline from another machine or model version.");
   return {command, [options] { return run_check(*options); }};
 }
 

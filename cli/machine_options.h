@@ -10,8 +10,10 @@ namespace copysim::cli {
 struct MachineOptions {
   std::string name{machine::default_preset};
   std::vector<std::string> overrides;
+  std::string recorded_toml;  ///< A trace's own machine, which counts if there is no name.
 
-  [[nodiscard]] machine::Machine load() const { return machine::load_machine(name, overrides); }
+  /// Throws InputError.
+  [[nodiscard]] machine::Machine load() const;
 };
 
 }  // namespace copysim::cli

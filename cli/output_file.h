@@ -1,61 +1,43 @@
 #pragma once
 
-#include <fmt/core.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
+#include <string_view>
 
-#include "common/input_error.h"
+#include "bench/output_file.h"
 
 namespace copysim::cli {
 
-/// A file that appears whole or not at all, so a failure leaves any earlier one as it was.
-class OutputFile {
- public:
-  explicit OutputFile(std::filesystem::path path)
-      : m_path(std::move(path)),
-        m_draft(fmt::format("{}.{}.draft", m_path.string(), getpid())),
-        m_stream(m_draft) {
-    check();
-  }
-  ~OutputFile() {
-    if (!m_is_published) unlink(m_draft.c_str());
-  }
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
+/// The formats that the command writes.
+namespace kinds {
+extern const FileKind trace;
+extern const FileKind timeline;
+extern const FileKind summary;
+extern const FileKind report;
+extern const FileKind junit;
+extern const FileKind markdown;
+extern const FileKind benchmark;
+extern const FileKind sweep_csv;
+extern const FileKind sweep_json;
+extern const FileKind validation_csv;
+extern const FileKind validation_svg;
+extern const FileKind rocprof;
+}  // namespace kinds
 
-  std::ostream& stream() { return m_stream; }
-  /// Ends the writing, and says where the contents can be read until they are published.
-  const std::filesystem::path& close() {
-    if (m_stream.is_open()) m_stream.close();
-    check();
-    return m_draft;
-  }
-  void publish() {
-    std::filesystem::rename(close(), m_path);
-    m_is_published = true;
-  }
+/// `kind` may be left out only in a folder that copysim made for itself.
+void write_file(const std::filesystem::path& path, std::string_view text,
+                const FileKind& kind = any_file);
 
- private:
-  void check() const {
-    if (m_stream.fail()) {
-      throw InputError(fmt::format("cannot write {}: {}", m_path.string(), std::strerror(errno)));
-    }
-  }
+/// Throws InputError if the two are one file.
+void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input);
 
-  std::filesystem::path m_path;
-  std::filesystem::path m_draft;
-  std::ofstream m_stream;
-  bool m_is_published = false;
-};
+/// Removes a file of that kind, and leaves any other. Of a link, it removes what that leads to.
+/// Returns whether there was one.
+bool remove_own(const std::filesystem::path& path, const FileKind& kind);
 
-inline void write_file(const std::filesystem::path& path, std::string_view text) {
-  OutputFile file(path);
-  file.stream() << text;
-  file.publish();
-}
+/// Removes the report and the verdicts on a folder's earlier results.
+void remove_outdated_reports(const std::filesystem::path& folder);
+
+/// Throws InputError.
+void create_folder(const std::filesystem::path& folder);
 
 }  // namespace copysim::cli

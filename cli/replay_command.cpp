@@ -4,12 +4,12 @@
 
 #include <cstring>
 
+#include "cli/foreground.h"
 #include "cli/launch.h"
 #include "cli/recorded_run.h"
 #include "cli/run_files.h"
 #include "cli/shared_options.h"
 #include "cli/subcommands.h"
-#include "cli/supervisor.h"
 #include "common/input_error.h"
 #include "common/run_environment.h"
 
@@ -26,8 +26,13 @@ struct ReplayOptions {
 
 std::vector<std::string> worker_command(const ReplayOptions& options, const RecordedRun& run,
                                         const RunFiles& files) {
-  std::vector<std::string> command{library_directory() / "copysim-replay", run.trace,
-                                   run.machine_file.value_or("-"), files.work_directory()};
+  std::string recorded = "-";
+  if (run.machine) {
+    recorded = files.work_directory() / "recorded.toml";
+    write_file(recorded, to_toml(run.machine->load()));
+  }
+  std::vector<std::string> command{library_directory() / "copysim-replay", run.trace, recorded,
+                                   files.work_directory()};
   if (!options.replans) return command;
   const transfer::EngineSettings& engine = options.engine;
   for (const std::size_t setting : {engine.buffers, engine.buffer_size, engine.direct_below,
@@ -43,13 +48,16 @@ int run_replay(const ReplayOptions& options) {
         "this copysim was built with COPYSIM_PASSTHROUGH, and has no model to replay on");
   }
   const RecordedRun run(options.input);
-  const machine::Machine target = run.replay_target(options.machine);
-  std::error_code absent;
-  if (std::filesystem::equivalent(options.output / traces::trace_file, run.trace, absent)) {
-    throw InputError(
-        fmt::format("the replay would replace {}; give -o another folder", run.trace.string()));
+  const machine::Machine target = run.replay_target(options.machine).load();
+  require_distinct(options.output / traces::trace_file, run.trace);
+  require_machine_kept(options.output, options.machine);
+  if (run.assumes_preset) {
+    fmt::print(stderr,
+               "copysim: the trace is from an earlier release, and has no machine.toml beside it; "
+               "its machine is taken to be the preset {}\n",
+               run.header.machine);
   }
-  if (run.header.model != traces::model_version && run.machine_file) {
+  if (run.header.model != traces::model_version && run.machine) {
     fmt::print(stderr, "copysim: the trace is from model version {}, and is timed by version {}\n",
                run.header.model, traces::model_version);
   }
@@ -57,12 +65,14 @@ int run_replay(const ReplayOptions& options) {
   std::optional<traces::Summary> summary;
   {
     traces::Header header{.machine = target.name, .runtime = run.header.runtime};
-    if (!run.machine_file) header.runtime = "replay";
+    if (!run.machine) header.runtime = "replay";
+    if (run.header.records_ends) header.records_ends = true;
+    const Foreground foreground;
     RunFiles files(options.output, target, header);
     std::vector<std::string> environment;
     for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
-    const Ending ending = supervise(worker_command(options, run, files), environment,
-                                    [&] { return files.work_ahead(); });
+    const Ending ending = foreground.run(worker_command(options, run, files), environment,
+                                         {.meanwhile = [&] { return files.work_ahead(); }});
     if (ending.signal != 0) {
       throw InputError(fmt::format("the replay was ended by signal {} ({})", ending.signal,
                                    strsignal(ending.signal)));

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <list>
+#include <optional>
 
 #include "cli/output_file.h"
 #include "cli/recorded_run.h"
@@ -21,51 +21,70 @@ struct ReportOptions {
 
 /// rocprofv3 names its files after a process's id, and these after its place in the trace.
 void export_for_rocprof(const RecordedRun& run, const std::filesystem::path& folder) {
-  std::filesystem::create_directories(folder);
-  const std::uint32_t cpus =
-      run.machine_file ? machine::load_machine(*run.machine_file).host.sockets : 1;
-  std::list<OutputFile> files;
+  create_folder(folder);
+  const std::uint32_t cpus = run.machine ? run.machine->load().host.sockets : 1;
+  std::optional<OutputFile> file;
+  std::size_t count = 0;
   std::optional<traces::RocprofWriter> writer;
-  const auto open = [&](std::string_view kind) -> std::ostream& {
-    if (!files.empty()) files.back().close();
-    return files
-        .emplace_back(folder / fmt::format("{}_memory_copy_{}.csv", files.size() / 2 + 1, kind))
-        .stream();
+  const auto path_of = [&](std::size_t index) {
+    return folder /
+           fmt::format("{}_memory_copy_{}.csv", index / 2 + 1, index % 2 == 0 ? "trace" : "stats");
+  };
+  const auto open_next = [&]() -> std::ostream& {
+    if (file) file->publish();
+    return file.emplace(path_of(count++), kinds::rocprof).stream();
   };
   traces::read_trace(run.trace, [&](const traces::Event& event) {
     if (std::holds_alternative<traces::Process>(event)) {
-      if (writer) writer->write_statistics(open("stats"));
-      writer.emplace(open("trace"), cpus);
+      if (writer) writer->write_statistics(open_next());
+      writer.emplace(open_next(), cpus);
     }
     if (writer) writer->add(event);
   });
-  if (writer) writer->write_statistics(open("stats"));
-  for (OutputFile& file : files) file.publish();
-  fmt::print(stderr, "copysim: {} CSV files are in {}\n", files.size(), folder.string());
+  if (writer) writer->write_statistics(open_next());
+  if (file) file->publish();
+  // An earlier export may have had more processes.
+  for (std::size_t index = count; remove_own(path_of(index), kinds::rocprof);) ++index;
+  fmt::print(stderr, "copysim: {} CSV files are in {}\n", count, folder.string());
+}
+
+/// Where a folder holds a run too, whichever came last is meant.
+std::optional<std::filesystem::path> sweep_at(const std::filesystem::path& input) {
+  const std::filesystem::path file = is_directory(input) ? input / "sweep.json" : input;
+  if (file.filename() != "sweep.json" || !exists(file)) return std::nullopt;
+  const std::filesystem::path run = input / traces::summary_file;
+  if (exists(run) && last_write_time(run) > last_write_time(file)) return std::nullopt;
+  return file;
 }
 
 int run_report(const ReportOptions& options) {
   const check::Tolerances tolerances = check::parse_tolerances(options.tolerances);
   const std::filesystem::path& input = options.inputs.back();
   const bool is_folder = std::filesystem::is_directory(input);
-  const std::filesystem::path sweep = is_folder ? input / "sweep.json" : input;
+  std::filesystem::path output = options.output;
+  if (output.empty()) output = is_folder ? input : absolute(input).parent_path();
+  if (std::filesystem::is_directory(output)) output /= "report.html";
+  OutputFile::require_replaceable(output, kinds::report);
+
+  const std::optional<std::filesystem::path> sweep =
+      options.inputs.size() == 1 ? sweep_at(input) : std::nullopt;
   std::string page;
   if (options.inputs.size() == 2) {
     page = report::comparison_page(options.inputs.front(), input, tolerances);
-  } else if (sweep.filename() == "sweep.json" && std::filesystem::exists(sweep)) {
-    page = report::sweep_page(sweep);
   } else {
-    page = report::run_page(input);
+    page = sweep ? report::sweep_page(*sweep) : report::run_page(input);
   }
   if (!options.rocprof.empty()) {
     const bool is_summary = !is_folder && input.extension() == ".json";
     export_for_rocprof(RecordedRun(is_summary ? absolute(input).parent_path() : input),
                        options.rocprof);
   }
-  std::filesystem::path output = options.output;
-  if (output.empty()) output = is_folder ? input : absolute(input).parent_path();
-  if (std::filesystem::is_directory(output)) output /= "report.html";
-  write_file(output, page);
+  write_file(output, page, kinds::report);
+  if (!sweep) {
+    if (const auto reason = check::incompleteness("run", traces::read_results(input).summary)) {
+      fmt::print(stderr, "copysim: {}\n", *reason);
+    }
+  }
   fmt::print(stderr, "copysim: the report is {}\n", output.string());
   return 0;
 }

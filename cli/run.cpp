@@ -8,12 +8,13 @@
 #include <optional>
 
 #include "checker/options/injection.h"
+#include "cli/foreground.h"
 #include "cli/launch.h"
 #include "cli/opencl_setup.h"
 #include "cli/run_files.h"
-#include "cli/supervisor.h"
 #include "common/input_error.h"
 #include "common/run_environment.h"
+#include "traces/process_log.h"
 
 namespace copysim::cli {
 
@@ -51,6 +52,14 @@ void check_injections(const RunOptions& options, const machine::Machine& machine
   }
 }
 
+traces::End end_of(const Ending& ending, bool has_lost_records) {
+  traces::End end;
+  if (ending.status != 0) end.status = ending.status;
+  if (ending.signal != 0) end.signal = ending.signal;
+  if (has_lost_records) end.lost_records = true;
+  return end;
+}
+
 /// The temporary files are gone before anything is printed, which a closed pipe can cut short.
 std::pair<Ending, traces::Summary> run(const RunOptions& options) {
   std::optional<machine::Machine> machine;
@@ -62,20 +71,30 @@ std::pair<Ending, traces::Summary> run(const RunOptions& options) {
   } else {
     machine = options.machine.load();
     check_injections(options, *machine);
+    require_machine_kept(options.output, options.machine);
   }
   check_family_options(options, machine);
 
   traces::Header header{
       .machine = machine ? std::string_view(machine->name) : name_of(options.runtime),
-      .runtime = name_of(options.runtime)};
+      .runtime = name_of(options.runtime),
+      .records_ends = true};
   if (options.timing_only) header.timing_only = true;
+  const Foreground foreground;
   RunFiles files(options.output, machine, header);
   // Times that are measured would suffer from other work.
   const bool works_ahead = machine && options.host_time == HostTime::free;
-  const Ending ending =
-      supervise(options.command, program_environment(options, machine, files.work_directory()),
-                [&] { return works_ahead && files.work_ahead(); });
-  return {ending, files.collect()};
+  const std::filesystem::path& work = files.work_directory();
+  Ending ending = foreground.run(
+      options.command, program_environment(options, machine, work),
+      {.meanwhile = [&] { return works_ahead && files.work_ahead(); },
+       .uses_gpu = [&](pid_t process) { return traces::is_logging(process, work); }});
+  const traces::End end = end_of(ending, traces::has_lost_records(work));
+  // A wrapper may have hidden the status of the process that lost them.
+  if (end.lost_records && ending.shell_status() == 0) {
+    ending.status = run_environment::bad_input_status;
+  }
+  return {ending, files.collect(end)};
 }
 
 }  // namespace

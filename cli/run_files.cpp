@@ -4,7 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "cli/output_file.h"
 #include "common/run_environment.h"
 #include "model/machine/machine_file.h"
 #include "model/machine/values.h"
@@ -26,11 +25,9 @@ constexpr std::size_t records_per_step = 4096;
 /// The results so far.
 class RunFiles::Drafts {
  public:
-  explicit Drafts(const RunFiles& run) : m_output(run.m_output) {
-    add(run.m_header);
-    if (!run.m_machine) return;
-    m_settings = machine::values_of(*run.m_machine);
-    m_machine_file.emplace(m_output / run_environment::machine_file).stream() << run.m_machine_text;
+  Drafts(ResultFolder& results, const traces::Header& header) : m_results(results) {
+    if (results.can_restart()) results.restart();
+    add(header);
   }
 
   [[nodiscard]] const fs::path& current_log() const { return m_current_log; }
@@ -52,23 +49,6 @@ class RunFiles::Drafts {
     return true;
   }
 
-  traces::Summary publish() {
-    m_trace.finish();
-    m_timeline.finish();
-    m_summary_file.stream() << to_json(
-        traces::Results{m_summary.summary(), m_profile.finish(), m_settings});
-    const std::array files{&m_trace_file, &m_timeline_file, &m_summary_file};
-    for (OutputFile* file : files) file->close();
-    if (m_machine_file) {
-      m_machine_file->publish();
-    } else {
-      fs::remove(m_output / run_environment::machine_file);  // An earlier run's would mislead.
-    }
-    for (OutputFile* file : files) file->publish();
-    return m_summary.summary();
-  }
-
- private:
   void add(const traces::Event& event) {
     m_trace.add(event);
     m_timeline.add(event);
@@ -76,35 +56,38 @@ class RunFiles::Drafts {
     m_profile.add(event);
   }
 
-  fs::path m_output;
+  traces::Summary publish(const std::map<std::string, std::string>& settings) {
+    m_trace.finish();
+    m_timeline.finish();
+    m_results.publish(to_json(traces::Results{m_summary.summary(), m_profile.finish(), settings}));
+    return m_summary.summary();
+  }
+
+ private:
+  ResultFolder& m_results;
   fs::path m_current_log;
   std::optional<traces::ProcessLogReader> m_log;
-  OutputFile m_trace_file{m_output / traces::trace_file};
-  OutputFile m_timeline_file{m_output / "timeline.json"};
-  OutputFile m_summary_file{m_output / traces::summary_file};
-  std::optional<OutputFile> m_machine_file;
-  std::map<std::string, std::string> m_settings;
-  traces::TraceWriter m_trace{m_trace_file.stream()};
-  traces::TimelineWriter m_timeline{m_timeline_file.stream()};
+  traces::TraceWriter m_trace{m_results.trace()};
+  traces::TimelineWriter m_timeline{m_results.timeline()};
   traces::SummaryBuilder m_summary;
   traces::ProfileBuilder m_profile;
 };
 
-RunFiles::RunFiles(fs::path output, std::optional<machine::Machine> machine,
+RunFiles::RunFiles(const fs::path& output, const std::optional<machine::Machine>& machine,
                    const traces::Header& header)
-    : m_output(std::move(output)), m_machine(std::move(machine)), m_header(header) {
-  std::error_code error;
-  fs::create_directories(m_output, error);
-  if (error)
-    throw InputError(fmt::format("cannot create {}: {}", m_output.string(), error.message()));
-  // No file is opened there yet, since the program would inherit it.
-  if (access(m_output.c_str(), W_OK | X_OK) != 0) {
-    throw InputError(fmt::format("cannot write {}: {}", m_output.string(), std::strerror(errno)));
+    : m_machine_text(machine ? machine::to_toml(*machine) : ""),
+      m_header(header),
+      m_results(output, m_machine_text) {
+  traces::prepare_for_logs(m_work.path());
+  if (!machine) return;
+  m_header.machine_toml = m_machine_text;
+  m_settings = machine::values_of(*machine);
+  try {
+    write_file(m_work / run_environment::machine_file, m_machine_text);
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(),
+                            "cannot write under TMPDIR, in " + m_work.path().string());
   }
-
-  if (!m_machine) return;
-  m_machine_text = machine::to_toml(*m_machine);
-  write_file(m_work / run_environment::machine_file, m_machine_text);
 }
 
 RunFiles::~RunFiles() = default;
@@ -112,7 +95,7 @@ RunFiles::~RunFiles() = default;
 bool RunFiles::work_ahead() {
   if (!m_works_ahead) return false;
   try {
-    if (!m_drafts) m_drafts = std::make_unique<Drafts>(*this);
+    if (!m_drafts) m_drafts = std::make_unique<Drafts>(m_results, m_header);
     if (m_drafts->current_log().empty()) {
       const std::vector<fs::path> logs = traces::process_logs(m_work.path());
       if (logs.empty()) return false;
@@ -127,18 +110,24 @@ bool RunFiles::work_ahead() {
   }
 }
 
-traces::Summary RunFiles::collect() {
+traces::Summary RunFiles::collect(const std::optional<traces::End>& end) {
   std::vector<fs::path> logs = traces::process_logs(m_work.path());
   std::ranges::sort(logs, traces::comes_first_in_trace);
   if (!m_drafts || !m_drafts->can_start(logs)) {
-    m_drafts.reset();
-    m_drafts = std::make_unique<Drafts>(*this);
+    m_drafts = std::make_unique<Drafts>(m_results, m_header);
   }
   for (const fs::path& log : logs) {
     if (log != m_drafts->current_log()) m_drafts->open(log);
     m_drafts->read();
   }
-  return m_drafts->publish();
+  if (end) m_drafts->add(*end);
+  return m_drafts->publish(m_settings);
+}
+
+void require_machine_kept(const fs::path& output, const MachineOptions& options) {
+  // Without --set, a run's own machine.toml is written again as it is.
+  if (options.overrides.empty()) return;
+  require_distinct(output / run_environment::machine_file, options.name);
 }
 
 }  // namespace copysim::cli

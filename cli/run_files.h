@@ -4,8 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "common/scratch_folder.h"
-#include "model/machine/machine.h"
+#include "cli/machine_options.h"
+#include "cli/result_folder.h"
+#include "cli/work_folder.h"
 #include "traces/summary.h"
 
 namespace copysim::cli {
@@ -15,7 +16,7 @@ class RunFiles {
  public:
   /// There is no machine for real devices. The header's text must outlast this object. Throws at
   /// once if the results could not be written.
-  RunFiles(std::filesystem::path output, std::optional<machine::Machine> machine,
+  RunFiles(const std::filesystem::path& output, const std::optional<machine::Machine>& machine,
            const traces::Header& header);
   ~RunFiles();
   RunFiles(const RunFiles&) = delete;
@@ -26,20 +27,24 @@ class RunFiles {
   /// Does a little of `collect`'s work while the program runs, in the hope that the first process
   /// to be seen is the only one. Returns whether there is more to do at once.
   bool work_ahead();
-  /// Joins the processes' records into the trace, and derives the timeline and the summary.
-  traces::Summary collect();
+  /// Joins the processes' records into the trace, and derives the timeline and the summary. A
+  /// replay gives no `end`, since its logs hold the recorded one.
+  traces::Summary collect(const std::optional<traces::End>& end = {});
 
  private:
   class Drafts;
 
-  std::filesystem::path m_output;
-  std::optional<machine::Machine> m_machine;
   std::string m_machine_text;
+  std::map<std::string, std::string> m_settings;
   traces::Header m_header;
   /// Not inside the output folder: a path of another length would shift the program's heap.
-  ScratchFolder m_work;
+  WorkFolder m_work;
+  ResultFolder m_results;
   std::unique_ptr<Drafts> m_drafts;
-  bool m_works_ahead = true;
+  bool m_works_ahead = m_results.can_restart();
 };
+
+/// Throws InputError if the results would change the file that `-m` names.
+void require_machine_kept(const std::filesystem::path& output, const MachineOptions& options);
 
 }  // namespace copysim::cli

@@ -6,24 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "cli/spawn.h"
+
 namespace copysim::cli {
 
-struct Ending {
-  int status = 0;
-  int signal = 0;  ///< Zero unless a signal ended the program.
-  bool timed_out = false;
-
-  [[nodiscard]] int shell_status() const { return signal != 0 ? 128 + signal : status; }
-};
-
-/// Runs a program with this process's standard streams until it ends. Requests to stop are passed
-/// on to it, so that the caller lives to collect the results. Throws InputError if it cannot start.
-/// `meanwhile`, if any, is called every few milliseconds, and again at once if it returns true.
-Ending supervise(const std::vector<std::string>& command,
-                 const std::vector<std::string>& environment,
-                 const std::function<bool()>& meanwhile = nullptr);
-
-/// A program to run in the background, with no input.
+/// A program to run in the background, with no input. It gets SIGTERM if this process dies.
 struct Task {
   std::vector<std::string> command;
   std::vector<std::string> variables;  ///< NAME=VALUE, over this process's own.

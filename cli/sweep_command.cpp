@@ -35,16 +35,17 @@ void settle_subject(SweepOptions& options) {
   if (COPYSIM_PASSTHROUGH || options.runtime == Runtime::device) {
     throw InputError("a sweep needs the simulated machine");
   }
-  std::string recorded{machine::default_preset};
   if (!subject.trace.empty()) {
     const RecordedRun run(subject.trace);
-    static_cast<void>(run.replay_target(subject.machine));
-    // A corrupt trace is refused once, and not at every point.
-    traces::read_trace(run.trace, [](const traces::Event& /*event*/) {});
+    subject.machine = run.replay_target(subject.machine);
     subject.trace = run.trace;
-    recorded = run.machine_file.value_or(recorded);
+    // This also refuses a corrupt trace once, and not at every point.
+    traces::SummaryBuilder recorded;
+    traces::read_trace(run.trace, [&](const traces::Event& event) { recorded.add(event); });
+    subject.incomplete_because = recorded.summary().incomplete_because;
+  } else if (subject.machine.name.empty()) {
+    subject.machine.name = machine::default_preset;
   }
-  if (subject.machine.name.empty()) subject.machine.name = recorded;
   static_cast<void>(subject.machine.load());
 
   subject.run_options = {fmt::format("--runtime={}", name_of(options.runtime))};
@@ -64,12 +65,16 @@ int run_sweep(SweepOptions options) {
   const std::vector<sweep::Point> points = sweep::prepare(question);
 
   const std::filesystem::path& folder = options.execution.folder;
+  OutputFile::require_replaceable(folder / "sweep.csv", kinds::sweep_csv);
+  OutputFile::require_replaceable(folder / "sweep.json", kinds::sweep_json);
   sweep::Evaluator evaluator(question.subject, options.execution);
   const sweep::Findings findings =
       answer(question, points,
              [&](std::span<const sweep::Point> some) { return evaluator.evaluate(some); });
-  write_file(folder / "sweep.csv", to_csv(question, findings));
-  write_file(folder / "sweep.json", to_json(question, findings, options.execution.metric));
+  write_file(folder / "sweep.csv", to_csv(question, findings), kinds::sweep_csv);
+  write_file(folder / "sweep.json", to_json(question, findings, options.execution.metric),
+             kinds::sweep_json);
+  remove_own(folder / "report.html", kinds::report);
   evaluator.finish();
 
   fmt::print("{}", to_text(question, findings));
@@ -95,7 +100,7 @@ void add_execution_options(CLI::App& command, sweep::Execution& execution) {
           "--metric",
           [&execution](const auto& name) { execution.metric = *enum_named<check::Metric>(name); },
           "Which time of a program or a trace to minimise")
-      ->check(CLI::IsMember({"total", "busy", "host", "queued"}))
+      ->check(CLI::IsMember({"total", "copying", "busy", "host", "queued"}))
       ->default_str("total");
   command
       .add_option("-j,--jobs", execution.workers,

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 namespace copysim {
 
@@ -13,9 +14,13 @@ namespace copysim {
 class ScratchFolder {
  public:
   ScratchFolder() {
-    std::string name = absolute(std::filesystem::temp_directory_path() / "copysim-XXXXXX");
+    const auto [parent, variable] = location();
+    std::string name = parent / "copysim-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) {
-      throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+      const int error = errno;
+      throw std::system_error(
+          error, std::generic_category(),
+          "cannot create a temporary folder in " + parent.string() + " (" + variable + ")");
     }
     m_path = name;
   }
@@ -32,6 +37,15 @@ class ScratchFolder {
   }
 
  private:
+  /// With the variable that chooses it. One that is empty counts as unset.
+  static std::pair<std::filesystem::path, const char*> location() {
+    for (const char* variable : {"TMPDIR", "TMP", "TEMP", "TEMPDIR"}) {
+      const char* value = std::getenv(variable);
+      if (value != nullptr && *value != '\0') return {std::filesystem::absolute(value), variable};
+    }
+    return {"/tmp", "TMPDIR"};
+  }
+
   std::filesystem::path m_path;
 };
 

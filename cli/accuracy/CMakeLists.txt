@@ -20,8 +20,8 @@ copysim_component(copysim_accuracy STATIC
 # Vector code would make fitted values depend on the host's CPU.
 target_compile_definitions(copysim_accuracy PRIVATE EIGEN_DONT_VECTORIZE)
 target_link_libraries(copysim_accuracy
-  PUBLIC copysim_machine
-  PRIVATE copysim_supervisor copysim_timing Boost::headers Eigen3::Eigen fmt::fmt
+  PUBLIC copysim_cli_support
+  PRIVATE copysim_timing Boost::headers Eigen3::Eigen fmt::fmt
           nlohmann_json::nlohmann_json)
 
 copysim_hip_program(copysim_hip_probe

@@ -129,8 +129,10 @@ Dataset read_any(const fs::path& file, const ReadOptions& options) {
 
 }  // namespace
 
+fs::path data_file(const fs::path& path) { return fs::is_directory(path) ? data_in(path) : path; }
+
 Dataset read_data(const fs::path& file, const ReadOptions& options) {
-  Dataset data = read_any(fs::is_directory(file) ? data_in(file) : file, options);
+  Dataset data = read_any(data_file(file), options);
   if (!data.measurements.empty()) return data;
   if (data.notes.empty()) {
     data.notes.emplace_back(

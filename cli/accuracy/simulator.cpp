@@ -105,7 +105,7 @@ void Simulator::run_all(machine::Machine machine, Times& times) const {
       sweeps[sized(each, 0_B)].push_back(each.bytes);
     }
   }
-  std::ofstream(m_scratch / "machine.toml") << to_toml(machine);
+  std::ofstream(m_scratch / "tuned.toml") << to_toml(machine);
   // Costs at the same sizes share one run, as starting takes longer than most of them.
   std::map<std::pair<Experiment, std::vector<Bytes>>, std::vector<Experiment>> runs;
   for (const auto& [kind, sizes] : sweeps) {
@@ -116,7 +116,7 @@ void Simulator::run_all(machine::Machine machine, Times& times) const {
 
   // The system's HIP may not know gfx942, and the instruction set does not change a copy's time.
   if (machine.gpu.target == machine::Target::gfx942) machine.gpu.target = machine::Target::gfx90a;
-  std::ofstream(m_scratch / "machine.toml") << to_toml(machine);
+  std::ofstream(m_scratch / "tuned.toml") << to_toml(machine);
   for (const auto& [sdma, jobs] : hip_jobs) run_hip(machine::Topology{machine}, jobs, times);
 }
 
@@ -167,7 +167,7 @@ void Simulator::run_hip(const machine::Topology& topology, const std::vector<Exp
 
 void Simulator::run_copysim(const char* command, const Arguments& arguments, bool sdma) const {
   Arguments words{fs::read_symlink("/proc/self/exe"), command, "--timing-only", "--no-check", "-m",
-                  m_scratch / "machine.toml",         "-o",    m_scratch.path()};
+                  m_scratch / "tuned.toml",           "-o",    m_scratch.path()};
   words.insert(words.end(), arguments.begin(), arguments.end());
   // Nothing of the user's settings for HSA and HIP may reach the measurement.
   Arguments environment{"TMPDIR=" + m_scratch.path().string(),

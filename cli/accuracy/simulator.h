@@ -4,7 +4,7 @@
 
 #include "cli/accuracy/measurement.h"
 #include "cli/accuracy/values.h"
-#include "common/scratch_folder.h"
+#include "cli/work_folder.h"
 
 namespace copysim::accuracy {
 
@@ -32,7 +32,7 @@ class Simulator {
 
   std::filesystem::path m_libraries;
   Bytes m_largest;
-  ScratchFolder m_scratch;
+  cli::WorkFolder m_scratch;
 };
 
 }  // namespace copysim::accuracy

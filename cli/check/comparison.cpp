@@ -15,7 +15,7 @@ namespace {
 
 using traces::readable;
 
-constexpr std::array gated_by_default{Metric::count, Metric::bytes, Metric::busy, Metric::total};
+constexpr std::array gated_by_default{Metric::total, Metric::copying};
 constexpr double default_tolerance = 1;
 
 double parse_percent(std::string_view text) {
@@ -29,14 +29,79 @@ double parse_percent(std::string_view text) {
   return percent;
 }
 
-std::string show(Metric metric, std::uint64_t value) {
-  if (metric == Metric::count) return readable(value);
-  return metric == Metric::bytes ? readable(Bytes{value}) : readable(Time{value});
+std::string show(Metric metric, std::optional<std::uint64_t> value) {
+  if (!value) return "-";
+  if (metric == Metric::count) return readable(*value);
+  return metric == Metric::bytes ? readable(Bytes{*value}) : readable(Time{*value});
 }
 
-bool exceeds(std::uint64_t value, std::uint64_t reference, double percent) {
-  return value > reference &&
-         static_cast<double>(value - reference) * 100 > static_cast<double>(reference) * percent;
+std::string show_change(std::optional<std::uint64_t> before, std::optional<std::uint64_t> now) {
+  if (!before || !now) return "-";
+  if (*now == *before) return "none";
+  if (*before == 0) return "new";
+  const double rise = static_cast<double>(*now) - static_cast<double>(*before);
+  const double percent = 100 * rise / static_cast<double>(*before);
+  return std::abs(percent) < 0.01 ? fmt::format("{:+.1e}%", percent)
+                                  : fmt::format("{:+.2f}%", percent);
+}
+
+bool exceeds(std::optional<std::uint64_t> value, std::optional<std::uint64_t> reference,
+             std::optional<double> percent) {
+  return value && reference && percent && *value > *reference &&
+         static_cast<double>(*value - *reference) * 100 >
+             static_cast<double>(*reference) * *percent;
+}
+
+std::optional<std::string> obstacle_between(const traces::Summary& before,
+                                            const traces::Summary& now) {
+  if (auto reason = incompleteness("run", now)) return reason;
+  if (auto reason = incompleteness("baseline", before)) return reason;
+  if (before.model == now.model) return std::nullopt;
+  return fmt::format(
+      "the baseline is from model version {}, and the run from version {}, so their times cannot "
+      "be compared",
+      before.model, now.model);
+}
+
+Gate gate_of(Metric metric, const traces::Summary& before, const traces::Summary& now,
+             const Tolerances& tolerances) {
+  Gate gate{metric, value_of(metric, before), value_of(metric, now)};
+  const bool is_time = metric != Metric::count && metric != Metric::bytes;
+  if (is_time && before.model != now.model) gate.baseline.reset();
+  if (metric == Metric::copying) {
+    if (!before.copy_time) gate.baseline.reset();
+    if (!now.copy_time) gate.current.reset();
+  }
+  if (!gate.baseline || !gate.current || !before.is_complete() || !now.is_complete()) return gate;
+  if (tolerances.contains(metric)) gate.tolerance = tolerances.at(metric);
+  if (metric == Metric::copying && tolerances.contains(Metric::total) && gate.exceeds_limit()) {
+    gate.is_outweighed = before.simulated - now.simulated > Time{*gate.current - *gate.baseline};
+  }
+  return gate;
+}
+
+std::vector<std::string> notes_on(const Comparison& comparison, const traces::Results& baseline,
+                                  const traces::Results& current) {
+  std::vector<std::string> notes;
+  if (const auto mismatch = machine_mismatch(baseline, current)) notes.push_back(*mismatch);
+  for (const auto& [who, run] : {std::pair{"baseline", &baseline}, {"run", &current}}) {
+    for (const std::string& reason : run->summary.unrepeatable_because) {
+      notes.push_back(fmt::format("the {} is not repeatable: {}", who, reason));
+    }
+    if (!run->summary.copy_time && !comparison.obstacle) {
+      notes.push_back(
+          fmt::format("the {} is from a release that did not record the copy time", who));
+    }
+  }
+  if (std::ranges::any_of(comparison.gates, &Gate::is_outweighed)) {
+    notes.emplace_back("the copy time rose, which passes because the total fell by more");
+  }
+  if (comparison.obstacle || comparison.regressed() || current.summary.failed() ||
+      std::ranges::none_of(comparison.gates, &Gate::improves)) {
+    return notes;
+  }
+  notes.emplace_back("the run beats the baseline; `copysim check --update` keeps the gain");
+  return notes;
 }
 
 }  // namespace
@@ -66,6 +131,7 @@ Tolerances parse_tolerances(std::span<const std::string> texts) {
 
 std::uint64_t value_of(Metric metric, const traces::Summary& summary) {
   if (metric == Metric::total) return summary.simulated.count();
+  if (metric == Metric::copying) return summary.copy_time.value_or(Time::zero()).count();
   std::uint64_t sum = 0;
   for (const auto& [key, totals] : summary.transfers) {
     switch (metric) {
@@ -79,32 +145,22 @@ std::uint64_t value_of(Metric metric, const traces::Summary& summary) {
   return sum;
 }
 
-bool Gate::fails() const { return tolerance && exceeds(current, baseline, *tolerance); }
-bool Gate::improves() const { return tolerance && exceeds(baseline, current, *tolerance); }
+bool Gate::exceeds_limit() const { return exceeds(current, baseline, tolerance); }
+bool Gate::improves() const { return exceeds(baseline, current, tolerance); }
 
 std::string_view Gate::title() const {
   constexpr auto titles = traces::name_list("copy count", "bytes", "busy time", "total time",
-                                            "host time", "queued time");
+                                            "copy time", "host time", "queued time");
   return titles.at(static_cast<std::size_t>(metric));
 }
 
 std::vector<std::string> Gate::cells() const {
-  const double rise = static_cast<double>(current) - static_cast<double>(baseline);
-  const double percent = 100 * rise / static_cast<double>(baseline);
-  std::string change = fmt::format("{:+.2f}%", percent);
-  if (current == baseline) {
-    change = "none";
-  } else if (baseline == 0) {
-    change = "new";
-  } else if (std::abs(percent) < 0.01) {
-    change = fmt::format("{:+.1e}%", percent);
-  }
   std::string_view result = improves() ? "better" : "ok";
-  if (fails()) result = "FAILED";
+  if (exceeds_limit()) result = fails() ? "FAILED" : "outweighed";
   return {std::string{title()},
           show(metric, baseline),
           show(metric, current),
-          change,
+          show_change(baseline, current),
           tolerance ? fmt::format("{}%", *tolerance) : "-",
           std::string{tolerance ? result : "-"}};
 }
@@ -117,15 +173,14 @@ std::string Comparison::verdict() const {
     if (gate.fails()) failed.push_back(gate.title());
   }
   if (!failed.empty()) return fmt::format("regression on {}: {}", machine, fmt::join(failed, ", "));
+  if (obstacle) return fmt::format("no verdict on {}: {}", machine, *obstacle);
   return fmt::format("no regression on {}{}", machine,
                      findings.empty() ? "" : ", but the run has findings");
 }
 
-std::optional<std::string> model_mismatch(const traces::Results& baseline,
-                                          const traces::Results& current) {
-  if (baseline.summary.model == current.summary.model) return std::nullopt;
-  return fmt::format("the baseline is from model version {}, and the run from version {}",
-                     baseline.summary.model, current.summary.model);
+std::optional<std::string> incompleteness(std::string_view who, const traces::Summary& summary) {
+  if (summary.is_complete()) return std::nullopt;
+  return fmt::format("the {} is incomplete: {}", who, fmt::join(summary.incomplete_because, "; "));
 }
 
 std::optional<std::string> machine_mismatch(const traces::Results& baseline,
@@ -152,31 +207,20 @@ std::optional<std::string> machine_mismatch(const traces::Results& baseline,
 
 Comparison compare(const traces::Results& baseline, const traces::Results& current,
                    const Tolerances& tolerances) {
-  Comparison result{.machine = current.summary.machine, .causes = explain(baseline, current)};
+  const traces::Summary& before = baseline.summary;
+  const traces::Summary& now = current.summary;
+  Comparison result{.machine = now.machine,
+                    .obstacle = obstacle_between(before, now),
+                    .is_complete = now.is_complete()};
+  if (before.is_complete() && now.is_complete()) result.causes = explain(baseline, current);
   for (const std::string_view name : names_of(Metric{})) {
-    const Metric metric = *enum_named<Metric>(name);
-    Gate gate{metric, value_of(metric, baseline.summary), value_of(metric, current.summary)};
-    if (tolerances.contains(metric)) gate.tolerance = tolerances.at(metric);
-    result.gates.push_back(gate);
+    result.gates.push_back(gate_of(*enum_named<Metric>(name), before, now, tolerances));
   }
   for (const auto& [kind, message] : current.summary.findings) {
     if (kind == traces::FindingKind::advice) continue;
     result.findings.push_back(fmt::format("{}: {}", name_of(kind), message));
   }
-
-  for (const auto& mismatch :
-       {model_mismatch(baseline, current), machine_mismatch(baseline, current)}) {
-    if (mismatch) result.notes.push_back(*mismatch);
-  }
-  for (const auto& [who, run] : {std::pair{"baseline", &baseline}, {"run", &current}}) {
-    for (const std::string& reason : run->summary.unrepeatable_because) {
-      result.notes.push_back(fmt::format("the {} is not repeatable: {}", who, reason));
-    }
-  }
-  if (!result.regressed() && std::ranges::any_of(result.gates, &Gate::improves)) {
-    result.notes.emplace_back(
-        "the run beats the baseline; `copysim check --update` keeps the gain");
-  }
+  result.notes = notes_on(result, baseline, current);
   return result;
 }
 

@@ -1,6 +1,6 @@
 #include "cli/check/explanation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -64,12 +64,15 @@ class Explainer {
     for (const std::string_view name : names_of(Direction{})) {
       explain_new_copies(*enum_named<Direction>(name));
     }
-    for (const auto& [kind, totals] : m_now.copies) {
-      if (const auto old = m_before.copies.find(kind); old != m_before.copies.end()) {
-        explain_same_copies(kind.route, old->second, totals);
+    if (compares_times()) {
+      for (const auto& [kind, totals] : m_now.copies) {
+        if (const auto old = m_before.copies.find(kind); old != m_before.copies.end()) {
+          explain_same_copies(kind.route, old->second, totals);
+        }
       }
+      explain_the_rest();
     }
-    explain_the_rest();
+    explain_releases();
 
     std::ranges::stable_sort(m_causes, std::greater{}, &Cause::weight);
     std::vector<std::string> texts;
@@ -86,6 +89,19 @@ class Explainer {
   };
 
   using ByRoute = std::map<Route, CopyTotals>;
+
+  [[nodiscard]] bool compares_times() const { return m_baseline.model == m_current.model; }
+
+  /// A release decides how the program's calls become copies, so it comes before all else.
+  void explain_releases() {
+    for (const auto& [library, releases] : m_current.releases) {
+      const auto old = m_baseline.releases.find(library);
+      if (old == m_baseline.releases.end() || old->second == releases) continue;
+      add(Time::max(), "another release of {}: {} replaces {}", library,
+          fmt::to_string(fmt::join(releases, " and ")),
+          fmt::to_string(fmt::join(old->second, " and ")));
+    }
+  }
 
   /// The copies that `one` has and `other` lacks. Those whose sizes changed count as both.
   static ByRoute surplus(const Profile& one, const Profile& other, Direction direction) {
@@ -129,12 +145,14 @@ class Explainer {
         kind = "another path";
       } else if (gained.count > gone.count) {
         kind = gained.largest < gone.smallest ? "more, smaller copies" : "more copies";
-      } else if (rise <= Time::zero()) {
+      } else if (rise <= Time::zero() && compares_times()) {
         continue;
       }
-      add(std::chrono::abs(rise), "{}: {} replace {} ({}), and take {} instead of {} ({}){}", kind,
-          copies, describe(direction, gone), describe(old_route), readable(gained.cost()),
-          readable(gone.cost()), time_change(gone.cost(), gained.cost()), main_part(gained, gone));
+      const std::string times = fmt::format(
+          ", and take {} instead of {} ({}){}", readable(gained.cost()), readable(gone.cost()),
+          time_change(gone.cost(), gained.cost()), main_part(gained, gone));
+      add(std::chrono::abs(rise), "{}: {} replace {} ({}){}", kind, copies,
+          describe(direction, gone), describe(old_route), compares_times() ? times : "");
     }
   }
 

@@ -8,7 +8,7 @@
 namespace copysim::check {
 
 /// Says which copies changed for the worse or took another path, and how. The weightiest come
-/// first.
+/// first. Times of different model versions are not compared.
 std::vector<std::string> explain(const traces::Results& baseline, const traces::Results& current);
 
 }  // namespace copysim::check

@@ -86,6 +86,10 @@ std::string to_junit(const Comparison& comparison, std::string_view name) {
                                             cells[1], cells[2], cells[3], cells[4]);
     cases += junit_case(name, gate.title(), gate.fails() ? failure : "", comparison.causes);
   }
+  if (comparison.obstacle) {
+    ++count;
+    cases += junit_case(name, "comparison", *comparison.obstacle, comparison.notes);
+  }
   const bool has_findings = !comparison.findings.empty();
   cases += junit_case(name, "findings", has_findings ? comparison.findings.front() : "",
                       comparison.findings);
@@ -94,18 +98,22 @@ std::string to_junit(const Comparison& comparison, std::string_view name) {
       "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"0\" time=\"0\">\n"
       "{}  </testsuite>\n</testsuites>\n",
       escape_markup(name), count,
-      std::ranges::count_if(comparison.gates, &Gate::fails) + (has_findings ? 1 : 0), cases);
+      std::ranges::count_if(comparison.gates, &Gate::fails) + (has_findings ? 1 : 0) +
+          (comparison.obstacle ? 1 : 0),
+      cases);
 }
 
 std::string to_benchmark_json(const Comparison& comparison, std::string_view name) {
   using Json = nlohmann::ordered_json;
   Json results = Json::array();
   for (const Gate& gate : comparison.gates) {
+    // A part of a run would enter the history as a gain.
+    if (!gate.current || !comparison.is_complete) continue;
     std::string_view unit = gate.metric == Metric::bytes ? "bytes" : "ns";
     if (gate.metric == Metric::count) unit = "copies";
     results.push_back({{"name", fmt::format("{}: {}", name, gate.title())},
                        {"unit", unit},
-                       {"value", gate.current},
+                       {"value", *gate.current},
                        {"extra", "on " + comparison.machine}});
   }
   return results.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

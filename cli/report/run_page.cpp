@@ -4,11 +4,10 @@
 #include <cmath>
 #include <set>
 
+#include "cli/recorded_run.h"
 #include "cli/report/drawings.h"
 #include "cli/report/observations.h"
 #include "cli/report/pages.h"
-#include "common/run_environment.h"
-#include "model/machine/machine_file.h"
 #include "traces/readable.h"
 
 namespace copysim::report {
@@ -21,24 +20,21 @@ using enum Page::Style;
 constexpr std::size_t most_bars = 8;
 
 struct LoadedRun {
-  explicit LoadedRun(const std::filesystem::path& path) : results(traces::read_results(path)) {
+  explicit LoadedRun(const std::filesystem::path& path) : results(cli::read_run(path)) {
     // A lone summary may share its folder with some other run's trace.
-    const std::filesystem::path file = traces::summary_path(path);
-    if (file.filename() != traces::summary_file && file.filename() != traces::trace_file) return;
-    const auto beside = [&](const char* name) {
-      return std::filesystem::path{file}.replace_filename(name);
-    };
-    if (exists(beside(traces::trace_file)))
-      usage = read_usage(beside(traces::trace_file), results.summary.simulated);
-    if (exists(beside(run_environment::machine_file))) {
-      machine = machine::load_machine(absolute(beside(run_environment::machine_file)).string());
-    }
+    std::filesystem::path trace = traces::summary_path(path);
+    if (trace.filename() == traces::summary_file) trace.replace_filename(traces::trace_file);
+    if (trace.extension() != ".jsonl" || !is_regular_file(trace)) return;
+    usage = read_usage(trace, results.summary.simulated);
+    const cli::RecordedRun run(trace);
+    if (run.machine && !run.assumes_preset) machine = run.machine->load();
   }
 
   [[nodiscard]] std::string title() const {
     const std::string what =
         usage.programs.empty() ? "A run" : fmt::to_string(fmt::join(usage.programs, ", "));
-    return fmt::format("{} on {}", what, results.summary.machine);
+    return fmt::format("{} on {}{}", what, results.summary.machine,
+                       results.summary.is_complete() ? "" : " (incomplete)");
   }
 
   [[nodiscard]] std::string subtitle() const {
@@ -152,12 +148,14 @@ void add_threads(Page& page,
 
 void add_findings(Page& page, const traces::Summary& summary) {
   Texts texts;
+  for (const std::string& reason : summary.incomplete_because)
+    texts.push_back("incomplete: " + reason);
   for (const auto& [kind, message] : summary.findings)
     texts.push_back(fmt::format("{}: {}", name_of(kind), message));
   for (const std::string& reason : summary.unrepeatable_because)
     texts.push_back("not repeatable: " + reason);
   if (texts.empty()) return;
-  page.section("Findings", summary.failed() ? alarm : wide);
+  page.section("Findings", summary.failed() || !summary.is_complete() ? alarm : wide);
   page.list(texts);
 }
 
@@ -270,7 +268,8 @@ std::string comparison_page(const std::filesystem::path& baseline,
   const LoadedRun now(current);
   const check::Comparison comparison = check::compare(before.results, now.results, tolerances);
   Page page(now.title() + ", against a baseline", now.subtitle());
-  page.section("Verdict: " + comparison.verdict(), comparison.regressed() ? alarm : wide);
+  page.section("Verdict: " + comparison.verdict(),
+               comparison.regressed() || comparison.obstacle ? alarm : wide);
   page.list(comparison.causes);
   for (const std::string& note : comparison.notes) page.caption("Note: " + note);
   add_findings(page, now.results.summary);

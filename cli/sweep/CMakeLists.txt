@@ -10,5 +10,5 @@ copysim_component(copysim_sweep STATIC
   subject.cpp
   tables.cpp)
 target_link_libraries(copysim_sweep
-  PUBLIC copysim_check copysim_machine copysim_supervisor
+  PUBLIC copysim_check copysim_cli_support
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -5,6 +5,7 @@
 #include <CLI/Error.hpp>
 #include <CLI/Validators.hpp>
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "common/input_error.h"
@@ -22,11 +23,20 @@ bool holds_sizes(const std::string& axis) {
 }
 
 std::uint64_t parse_number(const std::string& text) {
-  std::string converted = text;
-  if (text.find('-') != std::string::npos || !CLI::AsSizeValue(false)(converted).empty()) {
-    throw InputError(fmt::format("'{}' is not a whole number, with or without K, M or G", text));
+  std::string digits = text;
+  try {
+    if (!CLI::AsSizeValue(false)(digits).empty()) digits.clear();
+  } catch (const CLI::ValidationError&) {
+    digits.clear();
   }
-  return std::stoull(converted);
+  std::uint64_t number = 0;
+  const auto [rest, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (error != std::errc{} || rest != digits.data() + digits.size() || text.starts_with('-')) {
+    throw InputError(fmt::format(
+        "--vary: '{}' is too large for 64 bits, or is not a whole number with or without K, M or G",
+        text));
+  }
+  return number;
 }
 
 /// FIRST..LAST doubles. :xFACTOR or :+STEP may follow.

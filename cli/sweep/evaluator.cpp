@@ -28,7 +28,12 @@ Evaluator::Evaluator(const Subject& subject, Execution execution)
     : m_subject(subject),
       m_execution(std::move(execution)),
       m_work(std::filesystem::absolute(m_execution.folder / "sweep-in-progress")) {
-  std::filesystem::create_directories(m_work);
+  // It is removed at the end, with all that is in it.
+  if (exists(m_work) && !exists(m_work / "lock") && !is_empty(m_work)) {
+    throw InputError(fmt::format(
+        "{} exists, and is not a sweep's work; move it, or write somewhere else", m_work.string()));
+  }
+  cli::create_folder(m_work);
   m_lock.reset(std::fopen((m_work / "lock").c_str(), "we"));
   if (m_lock && flock(fileno(m_lock.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError(fmt::format("another sweep is running in {}", m_execution.folder.string()));
@@ -54,7 +59,7 @@ void Evaluator::take_up_earlier_work() {
   collect_task_journals(m_work, keep);
   if (earlier != fingerprint) m_known.clear();
 
-  cli::OutputFile whole_lines(m_work / journal_file);
+  OutputFile whole_lines(m_work / journal_file, any_file);
   for (const auto& [key, outcome] : m_known) whole_lines.stream() << journal_line(key, outcome);
   whole_lines.publish();
   cli::write_file(m_work / "subject", fingerprint);

@@ -13,33 +13,41 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The line of a failed job's output that says most: a finding, or else the last complaint.
+/// A job that got as far as its results has its findings there.
+std::optional<std::string> finding_in(const fs::path& folder) {
+  if (!exists(folder / traces::summary_file)) return std::nullopt;
+  for (const auto& [kind, message] : traces::read_results(folder).summary.findings) {
+    if (kind == traces::FindingKind::advice) continue;
+    return fmt::format("{}: {}", name_of(kind), message.substr(0, message.find('\n')));
+  }
+  return std::nullopt;
+}
+
+/// The last thing that a job said before its summary.
 std::string complaint_in(const fs::path& log) {
-  constexpr std::size_t longest = 300;
   std::ifstream in(log);
   std::string complaint;
   for (std::string line; std::getline(in, line);) {
-    const auto kind = enum_named<traces::FindingKind>(line.substr(0, line.find(':')));
-    if (kind && kind != traces::FindingKind::advice) return line.substr(0, longest);
     if (line.starts_with("copysim: ") &&
         (line.find(" simulated on ") != std::string::npos || line.ends_with("opened a GPU"))) {
       break;
     }
     if (!line.empty() && !line.starts_with("Run with --help")) complaint = line;
   }
-  return complaint.substr(0, longest);
+  return complaint;
 }
 
 Outcome outcome_of(const Batch& batch, const Job& job, const fs::path& folder,
                    const cli::Ending& ending) {
+  constexpr std::size_t longest_cause = 300;
   if (ending.timed_out)
     return {.error = fmt::format("timed out after {} s", batch.timeout.count())};
-  if (ending.shell_status() != 0) {
-    const std::string complaint = complaint_in(folder / "log");
-    return {.error = fmt::format("exit status {}{}{}", ending.shell_status(),
-                                 complaint.empty() ? "" : ": ", complaint)};
-  }
   try {
+    if (ending.shell_status() != 0) {
+      const std::string cause = finding_in(folder).value_or(complaint_in(folder / "log"));
+      return {.error = fmt::format("exit status {}{}{}", ending.shell_status(),
+                                   cause.empty() ? "" : ": ", cause.substr(0, longest_cause))};
+    }
     if (job.arguments.front() == "bench") {
       const auto rows =
           nlohmann::json::parse(std::ifstream(folder / "bench.json")).at("measurements");
@@ -47,6 +55,11 @@ Outcome outcome_of(const Batch& batch, const Job& job, const fs::path& folder,
           nearest(std::chrono::duration<double, std::micro>{rows.at(0).at("us").get<double>()})};
     }
     const traces::Summary summary = traces::read_results(folder).summary;
+    // Every replay of a trace covers the same part of it, so those can still be compared.
+    if (const auto reason = check::incompleteness("run", summary);
+        reason && job.arguments.front() != "replay") {
+      return {.error = *reason};
+    }
     if (summary.processes == 0) return {.error = "no process opened a GPU"};
     return {Time{check::value_of(batch.metric, summary)}};
   } catch (const std::exception& error) {

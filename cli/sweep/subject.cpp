@@ -112,7 +112,7 @@ Job Subject::job_at(const Point& point) const {
   if (trace.empty()) words.insert(words.end(), run_options.begin(), run_options.end());
 
   const cli::MachineOptions target = machine_options_at(machine, point);
-  words.push_back("--machine=" + target.name);
+  if (!target.name.empty()) words.push_back("--machine=" + target.name);
   for (const std::string& assignment : target.overrides) words.push_back("--set=" + assignment);
   for (const auto& [axis, value] : point) {
     if (!axis.starts_with(variable_prefix)) continue;

@@ -11,7 +11,8 @@ struct Subject {
   std::vector<std::string> program;
   std::filesystem::path trace;
   cli::MachineOptions machine;
-  std::vector<std::string> run_options;  ///< For `run` and `bench`.
+  std::vector<std::string> run_options;         ///< For `run` and `bench`.
+  std::vector<std::string> incomplete_because;  ///< Of the trace.
 
   [[nodiscard]] bool is_bench() const { return program.empty() && trace.empty(); }
   [[nodiscard]] std::string title() const;

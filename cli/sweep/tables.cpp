@@ -67,6 +67,9 @@ void describe_thresholds(const Thresholds& found, Lines& lines) {
 
 Lines conclusions_of(const Question& question, const Findings& findings) {
   Lines lines;
+  for (const std::string& reason : question.subject.incomplete_because) {
+    lines.push_back("These times are of an incomplete run: " + reason);
+  }
   const auto failures =
       std::ranges::count_if(findings.rows, [](const Row& row) { return !row.outcome.time; });
   if (failures != 0)
@@ -155,6 +158,7 @@ std::string to_json(const Question& question, const Findings& findings, check::M
                {"subject", question.subject.title()},
                {"machine", question.subject.machine.load().name},
                {"metric", question.subject.is_bench() ? "copy" : name_of(metric)},
+               {"incomplete_because", question.subject.incomplete_because},
                {"compared", question.compared}};
   for (const char* list : {"axes", "rows", "best", "crossovers", "thresholds"})
     json[list] = Tree::array();

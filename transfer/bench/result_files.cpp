@@ -1,20 +1,22 @@
 #include "bench/result_files.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 namespace copysim::bench {
 namespace {
 
-namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 /// Rises when a field changes its meaning or goes away.
 constexpr int format_version = 1;
+
+constexpr FileKind measurements_file{"a file of measurements", [](std::string_view start) {
+                                       return start.starts_with("format,operation,engine,timer,") ||
+                                              start.starts_with(R"({"format":1,"devices":[)");
+                                     }};
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
@@ -118,34 +120,14 @@ std::string to_json(const Topology& topology, const Measurements& rows) {
   return file.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-ResultFile::ResultFile(fs::path path) : m_path(std::move(path)) {
-  if (m_path.empty()) return;
-  if (fs::is_regular_file(m_path)) m_path = fs::canonical(m_path);
-  if (fs::is_regular_file(m_path) || !fs::exists(m_path)) {
-    m_draft = fmt::format("{}.{:07}.draft", m_path.string(), getpid());
-  }
-  m_stream.open(m_draft.empty() ? m_path : m_draft);
-  check();
-}
-
-ResultFile::~ResultFile() {
-  std::error_code ignored;
-  fs::remove(m_draft, ignored);
+ResultFile::ResultFile(const std::filesystem::path& path) {
+  if (!path.empty()) m_file.emplace(path, measurements_file);
 }
 
 void ResultFile::publish(std::string_view text) {
-  if (m_path.empty()) return;
-  m_stream << text;
-  m_stream.close();
-  check();
-  if (!m_draft.empty()) fs::rename(m_draft, m_path);
-}
-
-void ResultFile::check() const {
-  if (m_stream.fail()) {
-    throw std::runtime_error(
-        fmt::format("cannot write {}: {}", m_path.string(), std::strerror(errno)));
-  }
+  if (!m_file) return;
+  m_file->stream() << text;
+  m_file->publish();
 }
 
 }  // namespace copysim::bench

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <fstream>
-
 #include "bench/measurement.h"
+#include "bench/output_file.h"
 #include "bench/topology.h"
 
 namespace copysim::bench {
@@ -14,19 +13,12 @@ std::string to_json(const Topology& topology, const Measurements& rows);
 /// was until the new one is whole. An empty path asks for nothing.
 class ResultFile {
  public:
-  explicit ResultFile(std::filesystem::path path);
-  ~ResultFile();
-  ResultFile(const ResultFile&) = delete;
-  ResultFile& operator=(const ResultFile&) = delete;
+  explicit ResultFile(const std::filesystem::path& path);
 
   void publish(std::string_view text);
 
  private:
-  void check() const;
-
-  std::filesystem::path m_path;
-  std::filesystem::path m_draft;  ///< Empty for a pipe or a device, which is written in place.
-  std::ofstream m_stream;
+  std::optional<OutputFile> m_file;
 };
 
 }  // namespace copysim::bench
