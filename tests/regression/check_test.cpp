@@ -17,9 +17,9 @@ TEST(Check, ExplainsAnUploadThatWasSplitAndPassesOneThatWasNot) {
       check.out,
       ContainsRegex(
           "more, smaller copies: 512 h2d copies of 16.00 KiB .* replace 1 h2d copy of 8.00 MiB"));
-  EXPECT_THAT(check.out, ContainsRegex("bytes +8.00 MiB +8.00 MiB +none +1% +ok"));
+  EXPECT_THAT(check.out, ContainsRegex("bytes +8.00 MiB +8.00 MiB +none +- +-"));
   EXPECT_THAT(read_file(check.folder / "j"),
-              HasSubstr(R"(name="a&#60;b|c" tests="5" failures="3")"));
+              HasSubstr(R"(name="a&#60;b|c" tests="3" failures="2")"));
   EXPECT_THAT(read_file(check.folder / "m"), HasSubstr(R"(### a\<b\|c: regression)"));
   const auto count = nlohmann::json::parse(read_file(check.folder / "b")).at(0);
   EXPECT_EQ(count["name"], "a<b|c: copy count");
@@ -38,7 +38,7 @@ TEST(Check, EachMetricHasItsOwnTolerance) {
   EXPECT_EQ(status({"--tolerance", "0.99%"}), 1);
   EXPECT_EQ(status({"--tolerance", "bytes=0.5"}), 1);
   EXPECT_EQ(status({"--tolerance", "queued=0"}), 1);
-  EXPECT_EQ(status({"--tolerance=count=off", "--tolerance=bytes=1", "--tolerance=busy=2",
+  EXPECT_EQ(status({"--tolerance=copying=off", "--tolerance=bytes=1", "--tolerance=busy=2",
                     "--tolerance=0.99"}),
             0);
   expect_refusal({"check", hundred.path, one_more.path, "--tolerance=-1"},

@@ -97,7 +97,8 @@ TEST(Replay, TimesATraceFromADevice) {
 
 TEST(Replay, TheReferenceTracesKeepTheirTimes) {
   for (const char* name : {"pipeline", "engine", "threads"}) {
-    const Copysim check({"check", reference(name), replay(reference(name)).path, "--tolerance=0"});
+    const Copysim check({"check", reference(name), replay(reference(name)).path, "--tolerance=0",
+                         "--tolerance=count=0", "--tolerance=bytes=0", "--tolerance=busy=0"});
     EXPECT_EQ(check.status, 0) << check.out << check.err
                                << "scripts/update-references records them again";
     EXPECT_THAT(check.out, Not(HasSubstr("better")));

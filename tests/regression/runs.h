@@ -59,6 +59,23 @@ inline std::string report_of(const Words& inputs) {
   return read_file(Produced("report", inputs).path);
 }
 
+/// Runs a shell script, in which $0 is the command and $1 onwards are `arguments`.
+inline Command script(const std::string& text, const Words& arguments = {},
+                      const Words& environment = {}) {
+  return Command(joined({"sh", "-c", text, copysim_command()}, arguments), environment);
+}
+
+inline Words names_in(const std::filesystem::path& folder) {
+  Words names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    names.push_back(entry.path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+inline const Words run_files{"machine.toml", "summary.json", "timeline.json", "trace.jsonl"};
+
 inline void expect_refusal(const Words& arguments, const std::string& phrase) {
   const Copysim command(arguments);
   EXPECT_EQ(command.status, 2) << command.out << command.err;

@@ -67,6 +67,13 @@ TEST(Sweep, ResumesAfterBeingKilled) {
   EXPECT_EQ(resumed.out, Produced("sweep", sweep).out);
 }
 
+TEST(Sweep, AFailedPointNamesItsFinding) {
+  const Produced sweep("sweep",
+                       {"--vary=arg.how=whole,hang", "--", test_program("endings"), "{how}"});
+  EXPECT_THAT(sweep.json("sweep.json")["rows"][1]["error"].get<std::string>(),
+              ::testing::StartsWith("exit status 3: hang: "));
+}
+
 TEST(Sweep, RefusesBadQuestionsBeforeItStarts) {
   const Words over_trace{"sweep", "--trace", reference("engine")};
   expect_refusal(
@@ -74,6 +81,9 @@ TEST(Sweep, RefusesBadQuestionsBeforeItStarts) {
       "at most 100000 points");
   expect_refusal(joined(over_trace, {"--vary=host.call_ns=1..99999999999999:+1"}),
                  "at most 100000 points");
+  for (const std::string last : {"99999999999999999999999", "99999999999G"}) {
+    expect_refusal({"sweep", "--bench", "--vary=size=1.." + last}, last + "' is too large");
+  }
   expect_refusal(joined(over_trace, {"--vary=host.cal_ns=1"}), "cannot vary host.cal_ns");
   expect_refusal(joined(over_trace, {"--vary=env.X=1"}), "sweep its program");
   expect_refusal(joined(over_trace, {"--vary=host.call_ns=8..1"}), "does not rise");
