@@ -50,7 +50,7 @@ void export_for_rocprof(const RecordedRun& run, const std::filesystem::path& fol
 
 /// Where a folder holds a run too, whichever came last is meant.
 std::optional<std::filesystem::path> sweep_at(const std::filesystem::path& input) {
-  const std::filesystem::path file = is_directory(input) ? input / "sweep.json" : input;
+  std::filesystem::path file = is_directory(input) ? input / "sweep.json" : input;
   if (file.filename() != "sweep.json" || !exists(file)) return std::nullopt;
   const std::filesystem::path run = input / traces::summary_file;
   if (exists(run) && last_write_time(run) > last_write_time(file)) return std::nullopt;

@@ -8,7 +8,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const fs::path& created(const fs::path& folder) {
+fs::path created(const fs::path& folder) {
   create_folder(folder);
   return folder;
 }
