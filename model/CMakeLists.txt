@@ -39,6 +39,7 @@ copysim_component(copysim_model STATIC
   amd/barrier_condition.cpp
   amd/compute_units.cpp
   amd/packet_processor.cpp
+  amd/packet_rules.cpp
   amd/sdma_engine.cpp
   clock.cpp
   fabric/fabric.cpp

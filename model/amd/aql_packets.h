@@ -14,6 +14,7 @@ enum class Type : std::uint8_t {
   invalid = 1,
   dispatch = 2,
   barrier_and = 3,
+  agent_dispatch = 4,
   barrier_or = 5,
 };
 
@@ -25,7 +26,10 @@ struct Header {
   std::uint8_t flags = 0;
 
   [[nodiscard]] bool waits_for_earlier_packets() const { return (flags & 1U) != 0; }
-  [[nodiscard]] bool has_release_fence() const { return (flags >> 3U & 3U) != 0; }
+  [[nodiscard]] unsigned acquire_scope() const { return flags >> 1U & 3U; }
+  [[nodiscard]] unsigned release_scope() const { return flags >> 3U & 3U; }
+  [[nodiscard]] unsigned reserved() const { return flags >> 5U; }
+  [[nodiscard]] bool has_release_fence() const { return release_scope() != 0; }
 };
 
 struct Packet {

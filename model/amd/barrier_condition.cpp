@@ -21,9 +21,6 @@ BarrierCondition::BarrierCondition(Context& context, NodeId gpu, std::string_vie
 
   if (packet.header.type == aql::Type::barrier_and || m_one_is_enough) {
     for (const Address signal : std::bit_cast<aql::Barrier>(packet).signals) depend_on(signal);
-  } else if (packet.header.type != aql::Type::vendor) {
-    throw DeviceError::unsupported(
-        fmt::format("AQL packet of type {}", static_cast<int>(packet.header.type)));
   } else if (packet.format == aql::VendorFormat::barrier_value) {
     m_test = std::bit_cast<aql::BarrierValue>(packet);
     depend_on(m_test.signal);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/amd/packet_rules.h"
 #include "model/device_error.h"
 
 namespace copysim::model {
@@ -38,6 +39,9 @@ void ComputeUnits::replay_slice(const std::shared_ptr<Running>& kernel) {
 }
 
 std::shared_ptr<gfx9::Program> ComputeUnits::program_at(Address descriptor) {
+  if (m_context.memory.find(descriptor) == nullptr) {
+    throw DeviceError::fault("invalid AQL packet: kernel_object is not that of a loaded kernel");
+  }
   const traces::AllocationId code =
       m_context.memory.view(m_node, descriptor, 1_B, Access::read).allocation->id;
   auto& [decoded_from, program] = m_programs[descriptor];
@@ -53,6 +57,7 @@ void ComputeUnits::run_slice(const std::shared_ptr<Running>& kernel) {
   const gfx9::Launch& launch = kernel->order.launch;
   try {
     if (!kernel->grid) {
+      aql::check_dispatch(launch.packet);
       kernel->grid = std::make_unique<gfx9::Grid>(
           m_context, m_node, program_at(launch.packet.descriptor), launch, kernel->order.touches);
     }

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "model/amd/barrier_condition.h"
+#include "model/amd/packet_rules.h"
 #include "model/device_error.h"
 
 namespace copysim::model {
@@ -78,6 +79,7 @@ void PacketProcessor::advance(const QueuePointer& queue) {
 
 void PacketProcessor::start(const QueuePointer& queue, Address address) {
   const auto packet = m_context.memory.object<aql::Packet>(m_node, address, Access::read);
+  aql::check_format(packet);
   const bool is_kernel = packet.header.type == aql::Type::dispatch;
   const traces::Work work = is_kernel ? traces::Work::compute : traces::Work::barrier;
   Started& entry = queue->started.emplace_back(Started{

@@ -38,10 +38,49 @@ TEST(Fault, TheCpuReachesDeviceMemoryOnlyThroughALargeBar) {
   }
 }
 
+// The rules are those of hsa.h, and the limits those that a gfx906 reports.
+TEST(Fault, AnInvalidPacketIsRefusedByItsField) {
+  for (const auto& [change, phrase] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"no-dimensions", "dimensions is 0"},
+           {"five-dimensions", "dimensions is 5"},
+           {"empty-workgroup", "workgroup_size_y is 0"},
+           {"empty-grid", "grid_size_z is 0"},
+           {"unused-grid-axis", "grid_size_y is 2, and must be 1"},
+           {"unused-workgroup-axis", "workgroup_size_z is 2, and must be 1"},
+           {"large-workgroup", "workgroup_size is 41 x 25 x 1"},
+           // Two such waves fit each of four SIMDs.
+           {"many-registers", "workgroup_size is 513 items, and the kernel's registers allow 512"},
+           {"large-lds", "group_segment_size is 65537"},
+           {"large-scratch", "private_segment_size is 1048576"},
+           {"reserved0", "reserved0 is 1"},
+           {"null-kernel", "kernel_object is null"},
+           {"misaligned-kernel", "kernel_object is misaligned"},
+           {"unloaded-kernel", "kernel_object is not that of a loaded kernel"},
+           {"acquire-scope", "scacquire_fence_scope is 3"},
+           {"release-scope", "screlease_fence_scope is 3"},
+           {"header-bits", "reserved field is 1"},
+           {"reserved-type", "type is 6"},
+           {"no-header", "AmdFormat 0"},
+           {"condition", "cond is 4"}}) {
+    SCOPED_TRACE(change);
+    expect_finding(Scenario("packet:" + change), FindingKind::fault,
+                   {"invalid AQL packet", phrase});
+  }
+  expect_finding(Scenario("agent-dispatch"), FindingKind::fault, {"type is 4"});
+  expect_finding(Scenario("packet:no-dimensions", {"--runtime", "rocr"}), FindingKind::fault,
+                 {"dimensions is 0"});
+}
+
+TEST(Fault, APacketThatGpusRunIsNotRefused) {
+  for (const std::string change : {"none", "small-grid", "profiler-id", "largest-sizes"}) {
+    const Scenario run("packet:" + change);
+    EXPECT_EQ(run.status, 0) << change << run.err;
+  }
+}
+
 TEST(Unsupported, IsNamed) {
   expect_finding(Scenario("image-instruction"), FindingKind::unsupported,
                  {"sample_image_hardware", "image_get_resinfo"});
-  expect_finding(Scenario("agent-dispatch"), FindingKind::unsupported, {"AQL packet of type 4"});
 
   const Scenario call("ipc");
   expect_finding(call, FindingKind::unsupported, {"hsa_amd_ipc_memory_create"});

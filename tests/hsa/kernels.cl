@@ -17,3 +17,5 @@ __kernel void sample_image_hardware(__global uint* out) {
   __asm__ volatile("image_get_resinfo v0, v0, s[0:7] dmask:0x1" ::: "v0");
   *out = 1;
 }
+
+__kernel void use_128_registers(void) { __asm__ volatile("v_mov_b32 v127, 0" ::: "v127"); }

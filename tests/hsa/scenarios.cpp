@@ -15,6 +15,7 @@
 #include <map>
 #include <thread>
 
+#include "tests/hsa/bad_packets.h"
 #include "tests/hsa/hsa_machine.h"
 
 namespace copysim::testing {
@@ -226,4 +227,12 @@ const std::map<std::string_view, void (*)()> scenarios{
 }  // namespace
 }  // namespace copysim::testing
 
-int main(int /*argc*/, char** argv) { copysim::testing::scenarios.at(argv[1])(); }
+int main(int /*argc*/, char** argv) {
+  constexpr std::string_view packet = "packet:";
+  const std::string_view name = argv[1];
+  if (name.starts_with(packet)) {
+    copysim::testing::bad_packets::submit(name.substr(packet.size()));
+  } else {
+    copysim::testing::scenarios.at(name)();
+  }
+}

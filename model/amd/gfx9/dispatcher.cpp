@@ -17,33 +17,30 @@ Dispatcher::Dispatcher(Context& context, Program& program, WaveMemory& memory, c
       m_packet(launch.packet),
       m_lds_size(m_packet.group_bytes),
       m_private_size(std::max(m_packet.private_bytes, program.descriptor().private_bytes)) {
-  const u64 items = u64{m_packet.workgroup[0]} * m_packet.workgroup[1] * m_packet.workgroup[2];
-  if (items == 0 || items > largest_workgroup) {
-    throw DeviceError::fault(fmt::format("a workgroup of {} items is not from 1 to {}",
-                                         fmt::join(m_packet.workgroup, " x "), largest_workgroup));
+  if (m_private_size > Scratch::largest) {
+    throw DeviceError::fault(
+        fmt::format("it asks for {} bytes of private memory, and there are at most {}",
+                    m_private_size.count(), Scratch::largest.count()));
   }
-  const auto check = [](std::string_view memory_name, Bytes size, Bytes most) {
-    if (size <= most) return;
-    throw DeviceError::fault(fmt::format("it asks for {} bytes of {}, and there are at most {}",
-                                         size.count(), memory_name, most.count()));
-  };
-  check("LDS", m_lds_size, lds_size);
-  check("private memory", m_private_size, Scratch::largest);
-
   for (std::size_t axis = 0; axis < 3; ++axis) {
     m_group_counts[axis] = divide_up(m_packet.grid[axis], m_packet.workgroup[axis]);
     if (__builtin_mul_overflow(m_groups, m_group_counts[axis], &m_groups)) m_groups = ~u64{0};
   }
   const machine::Gpu& hardware = context.machine.gpu;
+  const u64 items = u64{m_packet.workgroup[0]} * m_packet.workgroup[1] * m_packet.workgroup[2];
   m_waves_per_group = divide_up(items, wave_size);
   u64 per_unit = simds_per_compute_unit *
                  std::min(waves_per_simd(hardware.target), program.waves_that_fit()) /
                  m_waves_per_group;
+  if (per_unit == 0) {
+    throw DeviceError::fault(fmt::format(
+        "invalid AQL packet: workgroup_size is {} items, and the kernel's registers allow {}",
+        items, simds_per_compute_unit * program.waves_that_fit() * wave_size));
+  }
   if (m_lds_size > Bytes{}) {
     per_unit = std::min(per_unit, lds_size.count() / align_up(m_lds_size.count(), Lds::granule));
   }
-  m_resident_groups = std::min(m_groups, std::max<u64>(per_unit, 1) * hardware.compute_units);
-  if (m_groups == 0) return;
+  m_resident_groups = std::min(m_groups, per_unit * hardware.compute_units);
 
   m_entry = &program.at(program.entry());
   prepare_user_registers(launch);

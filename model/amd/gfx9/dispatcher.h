@@ -19,7 +19,7 @@ struct Launch {
 /// Starts a kernel's workgroups in order, with the registers that its descriptor asks for.
 class Dispatcher {
  public:
-  /// Throws DeviceError if the packet's sizes are illegal.
+  /// The packet must be valid. Throws DeviceError if a workgroup cannot fit a compute unit.
   Dispatcher(Context& context, Program& program, WaveMemory& memory, const Launch& launch);
 
   [[nodiscard]] bool has_more() const { return m_started < m_groups; }

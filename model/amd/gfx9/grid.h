@@ -10,7 +10,7 @@ namespace copysim::model::gfx9 {
 /// All the workgroups of one dispatch. As many as the GPU holds are resident and take turns.
 class Grid {
  public:
-  /// Throws DeviceError if the packet's sizes are illegal. `touches` may be null.
+  /// Throws DeviceError if a workgroup cannot fit a compute unit. `touches` may be null.
   Grid(Context& context, NodeId gpu, std::shared_ptr<Program> program, const Launch& launch,
        Touches* touches);
 
