@@ -87,6 +87,31 @@ TEST(Unsupported, IsNamed) {
   EXPECT_EQ(call.out, "1\n") << "the call fails, and the program goes on";
 }
 
+TEST(Unsupported, IncludesAnAttributeThatRealRocrMayKnow) {
+  const Scenario run("newer-attributes");
+  EXPECT_EQ(run.status, 3);
+  EXPECT_EQ(run.out, "4\n");
+  Words messages;
+  for (const auto& finding : run.summary().findings) {
+    EXPECT_EQ(finding.kind, FindingKind::unsupported);
+    messages.push_back(finding.message);
+  }
+  EXPECT_THAT(messages,
+              ::testing::UnorderedElementsAre(
+                  "hsa_agent_get_info: copysim does not know attribute 0xa1f0",
+                  "hsa_system_get_info: copysim does not know attribute 0x2f0",
+                  "hsa_amd_memory_pool_get_info: copysim does not know attribute 0xf0",
+                  "hsa_amd_agent_memory_pool_get_info: copysim does not know attribute 0xf0"));
+}
+
+TEST(Unsupported, DoesNotIncludeAnAttributeThatRealRocrRefuses) {
+  for (const char* runtime : {"shim", "rocr"}) {
+    const Scenario run("invalid-attributes", {"--runtime", runtime});
+    EXPECT_EQ(run.status, 0) << run.err;
+    EXPECT_EQ(run.out, "4\n") << runtime;
+  }
+}
+
 TEST(Hang, ShowsWhoWaitsForWhat) {
   expect_finding(Scenario("stuck-copy"), FindingKind::hang,
                  {"thread 1 waits for signal 2 to be below 1", "gpu0.sdma0 waits for signal 1"});

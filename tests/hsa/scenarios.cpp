@@ -167,6 +167,22 @@ void unknown_ioctl() {
   std::printf("%d\n", ioctl(open("/dev/kfd", O_RDWR), _IO('K', 0x7F)));
 }
 
+/// Prints how many of the questions were refused as invalid.
+void ask(std::uint32_t agent, std::uint32_t system, std::uint32_t pool, std::uint32_t link) {
+  const Node& node = gpu();
+  std::array<std::uint64_t, 16> value{};
+  // The numbers are beyond what these headers' enumerations can hold.
+  const auto refuses = [&]<class... Handles>(auto* call, std::uint32_t number, Handles... handles) {
+    using Call = hsa_status_t(Handles..., std::uint32_t, void*);
+    return int{reinterpret_cast<Call*>(reinterpret_cast<void*>(call))(
+                   handles..., number, value.data()) == HSA_STATUS_ERROR_INVALID_ARGUMENT};
+  };
+  std::printf("%d\n", refuses(hsa_agent_get_info, agent, node.agent) +
+                          refuses(hsa_system_get_info, system) +
+                          refuses(hsa_amd_memory_pool_get_info, pool, node.pool) +
+                          refuses(hsa_amd_agent_memory_pool_get_info, link, node.agent, node.pool));
+}
+
 /// Three copies count one signal down. The program prints how long the last one took.
 void shared_signal() {
   const Buffer host(cpu(), mib);
@@ -186,6 +202,8 @@ const std::map<std::string_view, void (*)()> scenarios{
     {"forked", forked},
     {"queues", queues},
     {"unknown-ioctl", unknown_ioctl},
+    {"newer-attributes", [] { ask(0xA1F0, 0x2F0, 0xF0, 0xF0); }},
+    {"invalid-attributes", [] { ask(25, 100, 3, 0xFFFF); }},
     {"shared-signal", shared_signal},
     {"restarted", restarted},
     {"granted-peer", [] { copy_and_wait(Buffer(gpu(1), mib), Buffer(gpu(0), mib)); }},

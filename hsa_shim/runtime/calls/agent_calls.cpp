@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "hsa_shim/runtime/calls/entry.h"
+#include "hsa_shim/runtime/calls/unknown_attributes.h"
 #include "hsa_shim/runtime/isa.h"
 #include "hsa_shim/simulated/reported.h"
 #include "model/amd/gfx9/shape.h"
@@ -148,8 +149,11 @@ void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, v
     default: break;
   }
   const std::optional<std::uint32_t> number = gpu_number(machine, agent.node, attribute);
-  require(number.has_value());
-  answer<uint32_t>(value, gpu ? number.value_or(0) : 0);
+  if (!number) {
+    refuse_attribute(runtime, "hsa_agent_get_info", attribute,
+                     {{rocr6::agent_aql_extensions + 1, 0xA1FF}});
+  }
+  answer<uint32_t>(value, gpu ? *number : 0);
 }
 
 hsa_status_t iterate_agents(Runtime& runtime, hsa_status_t (*callback)(hsa_agent_t, void*),

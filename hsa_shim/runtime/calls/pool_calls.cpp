@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hsa_shim/runtime/calls/entry.h"
+#include "hsa_shim/runtime/calls/unknown_attributes.h"
 #include "hsa_shim/simulated/reported.h"
 #include "model/amd/gfx9/shape.h"
 
@@ -41,7 +42,9 @@ void region_info(Runtime& runtime, hsa_region_t region, std::uint32_t attribute,
     case HSA_AMD_REGION_INFO_BASE: return answer<void*>(value, nullptr);
     case HSA_AMD_REGION_INFO_BUS_WIDTH:
     case HSA_AMD_REGION_INFO_MAX_CLOCK_FREQUENCY: return answer<uint32_t>(value, 0);
-    default: require(false);
+    default:
+      refuse_attribute(runtime, "hsa_region_get_info", attribute,
+                       {{HSA_AMD_REGION_INFO_MAX_CLOCK_FREQUENCY + 1, 0xA0FF}});
   }
 }
 
@@ -60,7 +63,9 @@ void pool_info(Runtime& runtime, hsa_amd_memory_pool_t handle, std::uint32_t att
       return answer<uint32_t>(value, on_gpu ? 1 : 0);
     case rocr6::pool_recommended_granule:
       return answer<size_t>(value, pool.is_global() ? (on_gpu ? 2_MiB : page_size).count() : 0);
-    default: require(false);
+    default:
+      refuse_attribute(runtime, "hsa_amd_memory_pool_get_info", attribute,
+                       {{rocr6::pool_recommended_granule + 1, 0xFF}});
   }
 }
 
@@ -78,7 +83,7 @@ hsa_amd_memory_pool_link_info_t link_info(const machine::Topology& topology, Nod
 }
 
 void agent_pool_info(Runtime& runtime, hsa_agent_t agent_handle, hsa_amd_memory_pool_t pool_handle,
-                     hsa_amd_agent_memory_pool_info_t attribute, void* value) {
+                     std::uint32_t attribute, void* value) {
   require(value != nullptr);
   const Agent& agent = runtime.system.agent(agent_handle);
   const Pool& pool = runtime.system.pool(pool_handle);
@@ -93,8 +98,10 @@ void agent_pool_info(Runtime& runtime, hsa_agent_t agent_handle, hsa_amd_memory_
     case HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO:
       return answer<Link>(
           value, linked ? link_info(runtime.platform.topology, agent.node, pool.owner) : Link{});
+    default:
+      refuse_attribute(runtime, "hsa_amd_agent_memory_pool_get_info", attribute,
+                       {{HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO + 1, 0xFF}});
   }
-  require(false);
 }
 
 hsa_status_t iterate_pools(Runtime& runtime, hsa_agent_t agent,

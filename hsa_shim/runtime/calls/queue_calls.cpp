@@ -2,6 +2,7 @@
 
 #include "hsa_shim/api/orderings.h"
 #include "hsa_shim/runtime/calls/entry.h"
+#include "hsa_shim/runtime/calls/unknown_attributes.h"
 
 namespace copysim::hsa {
 namespace {
@@ -89,7 +90,11 @@ uint64_t swap_write_index(Runtime& runtime, const hsa_queue_t* handle, uint64_t 
 
 void queue_info(Runtime& runtime, hsa_queue_t* handle, uint32_t attribute, void* value) {
   const Queue& queue = queue_of(runtime, handle);
-  require(value != nullptr && attribute <= rocr6::queue_doorbell_id);
+  require(value != nullptr);
+  if (attribute > rocr6::queue_doorbell_id) {
+    refuse_attribute(runtime, "hsa_amd_queue_get_info", attribute,
+                     {{rocr6::queue_doorbell_id + 1, 0xFF}});
+  }
   answer<uint64_t>(value, attribute == rocr6::queue_agent
                               ? runtime.system.agent(queue.node()).handle().handle
                               : handle->doorbell_signal.handle);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "hsa_shim/runtime/calls/entry.h"
+#include "hsa_shim/runtime/calls/unknown_attributes.h"
 
 namespace copysim::hsa {
 namespace {
@@ -35,8 +36,11 @@ void find_in_module(Runtime& runtime, hsa_executable_t executable, const char* m
   find_by_name(runtime, executable, full_name.c_str(), &agent, result);
 }
 
-void kernel_info(const model::gfx9::KernelDescriptor& kernel, std::uint32_t attribute,
-                 void* value) {
+void kernel_info(Runtime& runtime, const model::gfx9::KernelDescriptor& kernel,
+                 std::uint32_t attribute, void* value) {
+  // ROCr's loader has these beyond the header's list.
+  constexpr AttributeRange wavefront_size{19, 19};
+  constexpr AttributeRange object_size_and_alignment{100, 101};
   switch (attribute) {
     case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE:
       return answer<uint32_t>(value, kernel.argument_bytes);
@@ -49,7 +53,9 @@ void kernel_info(const model::gfx9::KernelDescriptor& kernel, std::uint32_t attr
     case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK:
       return answer<bool>(value, kernel.uses_dynamic_stack());
     case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_CALL_CONVENTION: return answer<uint32_t>(value, 0);
-    default: require(false);
+    default:
+      refuse_attribute(runtime, "hsa_executable_symbol_get_info", attribute,
+                       {wavefront_size, object_size_and_alignment});
   }
 }
 
@@ -94,7 +100,7 @@ void symbol_info(Runtime& runtime, hsa_executable_symbol_t handle, std::uint32_t
     case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT:
     case HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS: return answer<Address>(value, symbol.address);
     default:
-      return symbol.kernel ? kernel_info(*symbol.kernel, attribute, value)
+      return symbol.kernel ? kernel_info(runtime, *symbol.kernel, attribute, value)
                            : variable_info(symbol, attribute, value);
   }
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hsa_shim/runtime/calls/entry.h"
+#include "hsa_shim/runtime/calls/unknown_attributes.h"
 
 namespace copysim::hsa {
 namespace {
@@ -91,7 +92,9 @@ void system_info(Runtime& runtime, std::uint32_t attribute, void* value) {
     case rocr6::system_dmabuf_supported:
     case rocr6::system_virtual_memory_supported:
     case rocr6::system_xnack_enabled: return answer<bool>(value, false);
-    default: require(false);
+    default:
+      refuse_attribute(runtime, "hsa_system_get_info", attribute,
+                       {{rocr6::system_extension_minor + 1, 0x2FF}});
   }
 }
 
