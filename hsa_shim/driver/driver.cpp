@@ -1,12 +1,15 @@
 #include "hsa_shim/driver/driver.h"
 
+#include <drm/amdgpu_drm.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include "common/run_environment.h"
 #include "hsa_shim/driver/topology_files.h"
+#include "model/amd/gfx9/wall_clock.h"
 
 namespace copysim::driver {
 namespace {
@@ -24,6 +27,17 @@ struct Argument {
     return *static_cast<T*>(pointer);
   }
 };
+
+/// The one question that is put to a render node. Returns false for any other.
+bool describe_device(const drm_amdgpu_info& request, const machine::Gpu& gpu) {
+  if (request.query != AMDGPU_INFO_DEV_INFO) return false;
+  const drm_amdgpu_info_device device{
+      .family = AMDGPU_FAMILY_AI,
+      .gpu_counter_freq = model::gfx9::wall_clock_mhz(gpu.target) * 1000};
+  std::memcpy(pointer_to(request.return_pointer), &device,
+              std::min<std::size_t>(request.return_size, sizeof device));
+  return true;
+}
 
 }  // namespace
 
@@ -64,6 +78,7 @@ int Driver::control(unsigned long request, void* argument) {
 /// Requests are told apart by number alone, since later releases pass longer structures.
 void Driver::answer(unsigned long request, void* argument) {
   const Argument in{argument};
+  if (request == DRM_IOCTL_AMDGPU_INFO && describe_device(in, m_platform.machine.gpu)) return;
   switch (_IOC_TYPE(request) == AMDKFD_IOCTL_BASE ? _IOC_NR(request) : 0) {
     case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW): return list_apertures(in);
     case _IOC_NR(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU): return m_buffers.allocate(in);

@@ -112,8 +112,14 @@ const char* amdgpu_get_marketing_name(amdgpu_device_handle /*device*/) {
 }
 
 int amdgpu_query_gpu_info(amdgpu_device_handle /*device*/, amdgpu_gpu_info* info) {
-  constexpr uint32_t gigahertz_in_kilohertz = 1'000'000;
-  *info = {.family_id = AMDGPU_FAMILY_AI, .gpu_counter_freq = gigahertz_in_kilohertz};
+  drm_amdgpu_info_device device{};
+  drm_amdgpu_info request{.return_pointer = reinterpret_cast<std::uintptr_t>(&device),
+                          .return_size = sizeof device,
+                          .query = AMDGPU_INFO_DEV_INFO};
+  if (const int error = attached_driver.load()->control(DRM_IOCTL_AMDGPU_INFO, &request)) {
+    return -error;
+  }
+  *info = {.family_id = device.family, .gpu_counter_freq = device.gpu_counter_freq};
   return 0;
 }
 

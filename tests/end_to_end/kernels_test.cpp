@@ -1,3 +1,6 @@
+#include <map>
+#include <sstream>
+
 #include "tests/end_to_end/scenario.h"
 
 namespace copysim::testing {
@@ -6,6 +9,16 @@ namespace {
 using traces::FindingKind;
 
 const Words gfx9_targets{"gfx900", "gfx906", "gfx908", "gfx90a"};
+
+/// The lines of the form NAME VALUE that a program has printed.
+std::map<std::string, double> figures_of(const SimulatedRun& run) {
+  expect_pass(run);
+  std::map<std::string, double> figures;
+  std::istringstream lines(run.out);
+  std::string name;
+  for (double value = 0; lines >> name >> value;) figures[name] = value;
+  return figures;
+}
 
 /// The parameter is the HIP release.
 struct Kernels : ::testing::TestWithParam<std::string> {
@@ -72,6 +85,39 @@ TEST_P(Kernels, WhatGoesWrongIsNamed) {
   const SimulatedRun assertion({language, "assert"});
   expect_finding(assertion, FindingKind::fault, {"fail_assertion", "trapped"});
   EXPECT_THAT(assertion.err, HasSubstr("*cell == 7"));
+}
+
+TEST_P(Kernels, TheClocksRunAtTheRatesThatAreReported) {
+  for (const auto& [target, megahertz] :
+       {std::pair{"gfx900", 27}, {"gfx906", 25}, {"gfx908", 25}, {"gfx90a", 25}}) {
+    for (const char* runtime : {"shim", "rocr"}) {
+      SCOPED_TRACE(std::string{target} + " " + runtime);
+      Words options = on(target);
+      options.insert(options.end(), {"--runtime", runtime, "--set", "gpu.clock_mhz=1500"});
+      const auto figures = figures_of(SimulatedRun({program("clocks"), "rates"}, options));
+      EXPECT_NEAR(figures.at("wall_mhz"), megahertz, 0.001);
+      EXPECT_NEAR(figures.at("shader_mhz"), 1500, 0.1);
+      EXPECT_NEAR(figures.at("event_ms"), 50, 0.05);
+      if (GetParam() == "hip6") {
+        EXPECT_EQ(figures.at("reported_mhz"), megahertz);
+      }
+    }
+  }
+}
+
+TEST_P(Kernels, TheClocksIncludeTheLinksTime) {
+  constexpr double link_bytes_per_ms = 31.5e6;  // PCIe 4 x16, before its headers.
+  constexpr double launching_ms = 0.015;
+  for (const auto& [mebibytes, groups] : {std::pair{1, 8}, {32, 60}, {8, 2048}}) {
+    SCOPED_TRACE(groups);
+    const auto figures = figures_of(SimulatedRun(
+        {program("clocks"), "download", std::to_string(mebibytes), std::to_string(groups)}));
+    for (const double ms : {figures.at("wall_ticks") / 25e3, figures.at("shader_ticks") / 1725e3}) {
+      EXPECT_GT(ms, (mebibytes << 20) / link_bytes_per_ms);
+      EXPECT_LT(ms, figures.at("event_ms"));
+      EXPECT_GT(ms, figures.at("event_ms") - launching_ms);
+    }
+  }
 }
 
 /// Once a kernel has printed, HIP 6.3.3 spins on plain memory, which no run can repeat.

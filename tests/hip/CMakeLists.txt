@@ -19,6 +19,8 @@ foreach(name classics copies kernels language streams)
   hip_test_program(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.hip)
 endforeach()
 
+hip_test_program(clocks ${CMAKE_CURRENT_SOURCE_DIR}/clocks.hip)
+
 # These are slow to compile. scripts/soak.d/kernels builds them for every target and level.
 hip_test_program(maths ${CMAKE_CURRENT_SOURCE_DIR}/maths.hip GPUS gfx906)
 hip_test_program(libraries ${CMAKE_CURRENT_SOURCE_DIR}/libraries.hip GPUS gfx906 LIBRARIES -lrocrand)

@@ -19,3 +19,5 @@ __kernel void sample_image_hardware(__global uint* out) {
 }
 
 __kernel void use_128_registers(void) { __asm__ volatile("v_mov_b32 v127, 0" ::: "v127"); }
+
+__kernel void read_wall_clock(__global ulong* out) { *out = __builtin_amdgcn_s_memrealtime(); }

@@ -5,6 +5,7 @@
 #include "hsa_shim/runtime/isa.h"
 #include "hsa_shim/simulated/reported.h"
 #include "model/amd/gfx9/shape.h"
+#include "model/amd/gfx9/wall_clock.h"
 
 namespace copysim::hsa {
 namespace {
@@ -138,7 +139,9 @@ void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, v
     case rocr6::agent_memory_available:
       require(gpu);
       return answer<uint64_t>(value, runtime.platform.memory.available(agent.node).count());
-    case rocr6::agent_timestamp_frequency: return answer<uint64_t>(value, Time::period::den);
+    case rocr6::agent_timestamp_frequency:
+      return answer<uint64_t>(value, gpu ? gfx9::wall_clock_mhz(machine.gpu.target) * std::mega::num
+                                         : Time::period::den);
     case rocr6::agent_nearest_cpu:
       return answer<hsa_agent_t>(
           value,

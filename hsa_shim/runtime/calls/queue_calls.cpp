@@ -3,6 +3,7 @@
 #include "hsa_shim/api/orderings.h"
 #include "hsa_shim/runtime/calls/entry.h"
 #include "hsa_shim/runtime/calls/unknown_attributes.h"
+#include "model/amd/gfx9/wall_clock.h"
 
 namespace copysim::hsa {
 namespace {
@@ -147,11 +148,17 @@ void dispatch_times(Runtime& runtime, hsa_agent_t agent, hsa_signal_t handle,
   *times = {signal.start_ts, signal.end_ts};
 }
 
-/// The GPUs and the host count the same ticks.
+/// The timestamps in signals are the host's ticks already, and none is before the first. A kernel's
+/// wall clock counts from zero.
 void convert_tick(Runtime& runtime, hsa_agent_t agent, uint64_t tick, uint64_t* result) {
   require(result != nullptr);
   static_cast<void>(runtime.system.gpu(agent));
-  *result = tick;
+  const model::Platform& platform = runtime.platform;
+  const FractionalTime on_wall_clock =
+      static_cast<double>(tick) * model::gfx9::wall_clock_tick(platform.machine.gpu.target);
+  *result = Time{tick} >= platform.first_tick
+                ? tick
+                : (platform.first_tick + nearest(on_wall_clock)).count();
 }
 
 }  // namespace

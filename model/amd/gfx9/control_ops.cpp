@@ -3,6 +3,7 @@
 #include "model/amd/gfx9/apertures.h"
 #include "model/amd/gfx9/bit_math.h"
 #include "model/amd/gfx9/opcodes.h"
+#include "model/amd/gfx9/wall_clock.h"
 #include "model/amd/gfx9/wave_memory.h"
 #include "model/device_error.h"
 
@@ -117,9 +118,17 @@ void add_modes(Opcodes& op) {
       +[](Wave& wave, const Instruction&) { wave.mode &= ~mode::indexes_registers; };
 }
 
-FractionalTime read_clock(Wave& wave) {
+/// How long traffic takes is known only once the slice is over, so a wave that has made some reads
+/// the clock in the next. A few flags take no longer than the round trips in the wave's own age.
+void read_clock(Wave& wave, const Instruction& instruction, FractionalTime tick) {
+  constexpr Bytes cache_line = 64_B;
+  if (wave.moved - wave.settled >= cache_line) {
+    wave.state = Wave::State::settling;
+    wave.pc = instruction.address;
+    return;
+  }
   wave.waited += nap_cycles * wave.cycle;
-  return wave.born + wave.age();
+  wave.set_scalar(instruction.operands[0], static_cast<u64>(wave.memory->read_clock(wave) / tick));
 }
 
 void add_waits(Opcodes& op) {
@@ -131,10 +140,10 @@ void add_waits(Opcodes& op) {
     wave.state = Wave::State::polling;
   };
   op("s_memtime") = +[](Wave& wave, const Instruction& instruction) {
-    wave.set_scalar(instruction.operands[0], static_cast<u64>(read_clock(wave) / wave.cycle));
+    read_clock(wave, instruction, wave.cycle);
   };
   op("s_memrealtime") = +[](Wave& wave, const Instruction& instruction) {
-    wave.set_scalar(instruction.operands[0], static_cast<u64>(read_clock(wave).count()));
+    read_clock(wave, instruction, wall_clock_tick(wave.memory->target()));
   };
   for (const char* fence : {"wbinvl1", "wbinvl1_vol", "wbl2", "invl2", "inv"}) {
     op("buffer_", fence) = +[](Wave& wave, const Instruction&) { wave.memory->note_ordering(); };

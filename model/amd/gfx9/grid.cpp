@@ -46,6 +46,7 @@ Grid::Grid(Context& context, NodeId gpu, std::shared_ptr<Program> program, const
 Load Grid::run_slice() {
   const u64 interrupts = m_memory.interrupts();
   Effort effort;
+  ++m_slices;
   const bool was_busy = take_turns(effort);
   m_cycles += effort.cycles;
   m_waves_ended += effort.waves_ended;
@@ -62,7 +63,8 @@ Load Grid::run_slice() {
                                : m_waves - m_waves_ended + effort.waves_ended;
   load.at_least = effort.wave_time / static_cast<double>(side_by_side);
   if (finished()) {
-    load.at_least = std::max(load.at_least, m_start + m_oldest_wave - m_context.clock.now());
+    const FractionalTime end = std::max(m_start + m_oldest_wave, m_memory.latest_clock_reading());
+    load.at_least = std::max(load.at_least, end - m_context.clock.now());
   }
   return load;
 }
@@ -76,6 +78,7 @@ bool Grid::take_turns(Effort& effort) {
       return false;
     }
     std::unique_ptr<Workgroup> group = next_group();
+    group->enter_slice(m_slices);
     idle_turns = group->take_turn(*m_program, effort) ? 0 : idle_turns + 1;
     if (group->alive == 0) {
       m_spare = std::move(group);

@@ -40,6 +40,7 @@ class Grid {
 
   std::deque<std::unique_ptr<Workgroup>> m_resident;
   std::unique_ptr<Workgroup> m_spare;
+  u64 m_slices = 0;
   u64 m_waves = 0;
   u64 m_waves_ended = 0;
   u64 m_cycles = 0;

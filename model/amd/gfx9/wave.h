@@ -30,7 +30,8 @@ inline constexpr u32 indexes_registers = 1U << 27;
 struct Wave {
   enum class State : u8 {
     running,
-    polling,  ///< It waits for someone else, who should get a turn.
+    polling,   ///< It waits for someone else, who should get a turn.
+    settling,  ///< It will read a clock, once the fabric has timed this slice.
     at_barrier,
     ended,
   };
@@ -50,11 +51,14 @@ struct Wave {
   Lds* lds = nullptr;
   Scratch scratch;
 
+  /// Its clock reads `born + age()`. Time that it loses to links and to other waves is added here.
   FractionalTime born{};
   FractionalTime cycle{};
   u64 cycles = 0;
   FractionalTime waited{};
   Time load_in_flight{};  ///< The longest round trip of the loads not yet waited for.
+  Bytes moved;            ///< To and from global memory.
+  Bytes settled;          ///< What it had moved when this slice began.
 
   /// Which values are neither a constant nor loaded data that nothing has been done to. A kernel
   /// that stores no such value is moving data, not computing.

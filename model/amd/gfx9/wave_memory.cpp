@@ -13,6 +13,13 @@ std::byte* WaveMemory::update(Wave& wave, Address address, Bytes size, bool retu
   return window.allocation->data_at(address);
 }
 
+FractionalTime WaveMemory::read_clock(Wave& wave) {
+  wave.born = std::max(wave.born, m_context.clock.now() - wave.age());
+  const FractionalTime reading = wave.born + wave.age();
+  m_latest_clock_reading = std::max(m_latest_clock_reading, reading);
+  return reading;
+}
+
 WaveMemory::Window& WaveMemory::open_window(Address address, Bytes size, Access access) {
   const Allocation* allocation = m_context.memory.view(m_gpu, address, size, access).allocation;
   const bool reads = access == Access::read;

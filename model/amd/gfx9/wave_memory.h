@@ -45,6 +45,10 @@ class WaveMemory {
     wave.waited += std::exchange(wave.load_in_flight, Time::zero());
   }
 
+  /// The time on the wave's clock, which is never behind the machine's.
+  FractionalTime read_clock(Wave& wave);
+  [[nodiscard]] machine::Target target() const { return m_context.machine.gpu.target; }
+
   void note_computed_store() { m_computes = true; }
   /// The kernel may be ordering itself against others through memory.
   void note_ordering() {
@@ -61,6 +65,7 @@ class WaveMemory {
 
   /// Whether every value stored so far was a constant or unchanged loaded data.
   [[nodiscard]] bool only_moves_data() const { return !m_computes; }
+  [[nodiscard]] FractionalTime latest_clock_reading() const { return m_latest_clock_reading; }
   [[nodiscard]] u64 stalls() const { return m_stalls; }
   [[nodiscard]] u64 interrupts() const { return m_interrupts; }
   [[nodiscard]] const Footprint& footprint() const { return m_footprint; }
@@ -88,6 +93,7 @@ class WaveMemory {
     window.touched = {std::min(window.touched.begin, address),
                       std::max(window.touched.end, address + size.count())};
     window.bytes += size;
+    wave.moved += size;
     wave.load_in_flight = std::max(wave.load_in_flight, window.round_trip);
   }
 
@@ -108,6 +114,7 @@ class WaveMemory {
   std::map<std::pair<traces::AllocationId, Access>, AddressRange> m_reached;
   Footprint m_footprint;
   bool m_computes = false;
+  FractionalTime m_latest_clock_reading{};
   u64 m_stalls = 0;
   u64 m_interrupts = 0;
 };

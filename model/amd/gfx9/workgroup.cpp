@@ -1,6 +1,7 @@
 #include "model/amd/gfx9/workgroup.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/amd/gfx9/convoy.h"
 
@@ -34,22 +35,37 @@ void finish_turn(Program& program, Wave& wave, TurnStart start, Effort& effort) 
   effort.oldest_wave = std::max(effort.oldest_wave, age);
 }
 
-/// They all leave when the last has come.
+/// They all leave when the last has come, and when the traffic of all has settled.
 void leave_barrier(std::vector<Wave>& waves, Effort& effort) {
   FractionalTime last{};
+  FractionalTime born{};
+  Bytes unsettled;
   for (const Wave& wave : waves) {
-    if (wave.state == State::at_barrier) last = std::max(last, wave.age());
+    if (wave.state != State::at_barrier) continue;
+    last = std::max(last, wave.age());
+    born = std::max(born, wave.born);
+    unsettled = std::max(unsettled, wave.moved - wave.settled);
   }
   for (Wave& wave : waves) {
     if (wave.state != State::at_barrier) continue;
     const FractionalTime wait = last - wave.age();
     wave.waited += wait;
+    wave.born = born;
+    wave.settled = wave.moved - unsettled;  // It may wrap: only the difference is used.
     effort.wave_time += wait;
     wave.state = State::running;
   }
 }
 
 }  // namespace
+
+void Workgroup::enter_slice(u64 number) {
+  if (std::exchange(slice, number) == number) return;
+  for (Wave& wave : waves) {
+    wave.settled = wave.moved;
+    if (wave.state == State::settling) wave.state = State::running;
+  }
+}
 
 bool Workgroup::take_turn(Program& program, Effort& effort) {
   const u64 end = effort.cycles + turn * alive;
@@ -66,7 +82,7 @@ bool Workgroup::take_turn(Program& program, Effort& effort) {
         effort.waves_ended += wave.state == State::ended ? 1 : 0;
       }
       at_barrier += wave.state == State::at_barrier ? 1 : 0;
-      polling += wave.state == State::polling ? 1 : 0;
+      polling += wave.state == State::polling || wave.state == State::settling ? 1 : 0;
     }
     // A barrier does not wait for waves that have ended.
     if (alive == 0 || at_barrier < alive) return polling == 0 || polling + at_barrier < alive;

@@ -23,7 +23,10 @@ struct Workgroup {
   std::vector<Wave> waves;
   Lds lds;
   std::size_t alive = 0;
+  u64 slice = 0;  ///< That of its latest turn.
 
+  /// Must come before each turn. The traffic of earlier slices has taken its time by then.
+  void enter_slice(u64 number);
   /// Gives each wave about a turn. Returns false if all that they did was wait for others.
   bool take_turn(Program& program, Effort& effort);
 };
