@@ -80,7 +80,7 @@ void Checker::explain_signal(Address signal, std::vector<Address>& awaited,
   const auto follow = [&](std::span<const Address> signals) {
     std::vector<std::string> names;
     for (const Address each : signals) {
-      if (is_signal(each) && value_of_signal(each) == 0) continue;
+      if (each == 0 || (is_signal(each) && value_of_signal(each) == 0)) continue;
       names.push_back(name_of_signal(each));
       awaited.push_back(each);
     }
@@ -104,13 +104,19 @@ void Checker::explain_signal(Address signal, std::vector<Address>& awaited,
   }
   if (chain.size() != length_before) return;
 
+  // A queue that awaits no signal is running a kernel.
+  std::set<std::string> culprits;
   for (const model::MemoryWatch::Stall& stall : m_platform.watch.stalls()) {
     if (std::ranges::count(stall.withheld, signal) == 0) continue;
-    const auto barrier = std::ranges::find_if(
+    const std::string obstacles = follow(stall.awaited);
+    const std::string culprit =
+        stall.awaited.empty()
+            ? fmt::format("a packet of {}, where a kernel is still running", stall.unit)
+            : fmt::format("a packet of {}, which stands at a barrier for {}", stall.unit,
+                          obstacles.empty() ? "no signal" : obstacles);
+    const auto packet = std::ranges::find_if(
         m_running, [&](const auto& entry) { return entry.second.unit->first == stall.unit; });
-    add(fmt::format("a packet of {}, which stands at a barrier for {}", stall.unit,
-                    follow(stall.awaited)),
-        barrier->second.submission->actor.site);
+    if (culprits.insert(culprit).second) add(culprit, packet->second.submission->actor.site);
   }
   if (chain.size() != length_before || !is_signal(signal)) return;
   chain.push_back(

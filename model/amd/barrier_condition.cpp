@@ -56,6 +56,7 @@ std::vector<Address> BarrierCondition::awaited() const {
   std::vector<Address> signals;
   signals.reserve(m_unmet.size());
   for (const Term& term : m_unmet) signals.push_back(term.address);
+  if (signals.empty()) signals.push_back(0);
   return signals;
 }
 

@@ -16,6 +16,7 @@ class BarrierCondition {
   /// A signal counts from the first time that it is seen to be ready. Its writers join `causes`.
   bool holds(std::vector<traces::Cause>& causes);
   [[nodiscard]] std::string describe() const;
+  /// Never empty: an OR of no signals waits for the null one.
   [[nodiscard]] std::vector<Address> awaited() const;
 
  private:

@@ -67,13 +67,62 @@ void ComputeUnits::run_slice(const std::shared_ptr<Running>& kernel) {
     }
     Load load = kernel->grid->run_slice();
     append_slice(kernel->slices, load, m_context.topology);
+    check_limit(*kernel);
     m_context.watch.recheck();
-    carry(std::move(load), Time::zero(), [this, kernel] { run_slice(kernel); });
+    carry(std::move(load), Time::zero(), [this, kernel] {
+      kernel->order.is_wanted() && kernel->grid->is_stuck() ? await_change(kernel)
+                                                            : run_slice(kernel);
+    });
   } catch (const DeviceError& error) {
     m_context.observer->failed(kernel->order.record->id);
-    const std::string_view name = m_context.recorder.kernel_name(launch.packet.descriptor);
-    throw error.within(name.empty() ? "an unnamed kernel" : fmt::format("kernel {}", name));
+    throw error.within(kernel_name(*kernel));
   }
+}
+
+/// Someone may be watching a counter that the kernel keeps in memory, so such a kernel runs on
+/// whenever anything else has acted.
+void ComputeUnits::await_change(const std::shared_ptr<Running>& kernel) {
+  auto check = [this, kernel, since = now(), is_first = true]() mutable {
+    const bool others_act = !std::exchange(is_first, false);
+    if (!kernel->order.is_wanted()) return true;
+    if (!(others_act && kernel->grid->shows_activity()) && kernel->grid->is_stuck()) return false;
+    if (now() > since)
+      append_slice(kernel->slices, {.at_least = now() - since}, m_context.topology);
+    after(Time::zero(), [this, kernel] { run_slice(kernel); });
+    return true;
+  };
+  const auto describe = [this, kernel] {
+    return fmt::format("{} on {} {}", kernel_name(*kernel), m_context.topology.name(m_node),
+                       kernel->grid->describe_loop());
+  };
+  m_context.watch.add({.check = std::move(check), .describe = describe});
+}
+
+/// Slow is not stuck, so only a limit that the user has chosen stops a kernel.
+void ComputeUnits::check_limit(Running& kernel) {
+  const std::uint64_t limit = m_context.machine.gpu.kernel_limit_megacycles;
+  if (kernel.was_called_slow || kernel.grid->cycles_without_progress() < limit * 1'000'000) return;
+  constexpr std::string_view key = "gpu.kernel_limit_megacycles";
+  const auto origin = m_context.machine.provenance.find(key);
+  if (origin != m_context.machine.provenance.end() &&
+      origin->second.basis == machine::Basis::user) {
+    throw DeviceError(
+        traces::FindingKind::hang,
+        fmt::format("it has reached the limit that you set in {}: for {} million cycles, no "
+                    "wave has ended or reached new memory. It may only be slow",
+                    key, limit));
+  }
+  kernel.was_called_slow = true;
+  fmt::print(stderr,
+             "copysim: {} is still running, {} million cycles after a wave last ended or reached "
+             "new memory\n",
+             kernel_name(kernel), limit);
+}
+
+std::string ComputeUnits::kernel_name(const Running& kernel) const {
+  const std::string_view name =
+      m_context.recorder.kernel_name(kernel.order.launch.packet.descriptor);
+  return name.empty() ? "an unnamed kernel" : fmt::format("kernel {}", name);
 }
 
 void ComputeUnits::finish(Running& kernel) {

@@ -10,6 +10,9 @@ namespace copysim::model {
 
 /// A GPU's shader cores. They interpret a kernel a slice at a time, and let the fabric say how long
 /// each slice took, so that a long kernel's results land bit by bit.
+///
+/// A kernel that is proven stuck waits for memory to change, as a barrier does. It is a hang only
+/// if nothing else in the program can act, which is not for the hardware to say.
 class ComputeUnits : public Unit {
  public:
   struct Order {
@@ -34,9 +37,13 @@ class ComputeUnits : public Unit {
     Order order;
     std::unique_ptr<gfx9::Grid> grid;
     std::vector<traces::Slice> slices;
+    bool was_called_slow = false;
   };
 
   void run_slice(const std::shared_ptr<Running>& kernel);
+  void await_change(const std::shared_ptr<Running>& kernel);
+  void check_limit(Running& kernel);
+  [[nodiscard]] std::string kernel_name(const Running& kernel) const;
   void replay_slice(const std::shared_ptr<Running>& kernel);
   void finish(Running& kernel);
   std::shared_ptr<gfx9::Program> program_at(Address descriptor);

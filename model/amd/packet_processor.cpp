@@ -28,6 +28,7 @@ void PacketProcessor::detach(QueueId id) {
   const QueuePointer queue = m_queues.extract(id).mapped();
   queue->attached = false;
   m_context.watch.remove(queue->ticket);
+  for (const Started& entry : queue->started) m_context.watch.remove(entry.ticket);
   m_context.observer->abandoned(queue->label);
 }
 
@@ -130,6 +131,12 @@ void PacketProcessor::run_commands(const aql::IndirectBuffer& packet) {
 }
 
 void PacketProcessor::dispatch(const QueuePointer& queue, Started& entry) {
+  entry.ticket = m_context.watch.add(
+      {.check = [] { return false; },
+       .stall =
+           [this, &running = *queue] {
+             return MemoryWatch::Stall{running.label, {}, withheld_signals(running)};
+           }});
   later(queue, m_context.machine.aql.launch, [this, queue, &entry, index = queue->next - 1] {
     m_compute_units.launch({.launch = {.packet = std::bit_cast<aql::Dispatch>(entry.packet),
                                        .packet_address = entry.address,
@@ -205,6 +212,7 @@ void PacketProcessor::finish(const QueuePointer& queue, Started& entry) {
     m_context.observer->finished(entry.record, signals ? std::optional{value} : std::nullopt);
     m_context.recorder.write(entry.record);
     if (entry.record.work == traces::Work::barrier) queue->held = false;
+    m_context.watch.remove(entry.ticket);
     entry.done = true;
     retire(*queue);
     m_context.watch.recheck();

@@ -34,6 +34,7 @@ class PacketProcessor : public Unit {
     Address address = 0;
     traces::Operation record;
     Touches* touches = nullptr;
+    MemoryWatch::Ticket ticket{};  ///< Tells a hang report of a kernel that is running.
     bool done = false;
   };
 

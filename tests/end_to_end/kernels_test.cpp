@@ -76,8 +76,7 @@ TEST_P(Kernels, RunsAreEqualWithoutAvx2) {
 
 TEST_P(Kernels, WhatGoesWrongIsNamed) {
   const std::string language = program("language");
-  expect_finding(SimulatedRun({language, "endless"}, {"--set", "gpu.kernel_limit_megacycles=3"}),
-                 FindingKind::hang, {"never_end", "3 million", "gpu.kernel_limit_megacycles"});
+  expect_finding(SimulatedRun({language, "endless"}), FindingKind::hang, {"never_end"});
   expect_finding(SimulatedRun({language, "lds"}), FindingKind::fault, {"overrun_lds", "of LDS"});
   expect_finding(SimulatedRun({language, "matrix"}, on("gfx908")), FindingKind::unsupported,
                  {"use_matrix_core", "v_mfma_f32_4x4x1f32"});
@@ -118,6 +117,65 @@ TEST_P(Kernels, TheClocksIncludeTheLinksTime) {
       EXPECT_GT(ms, figures.at("event_ms") - launching_ms);
     }
   }
+}
+
+const Words waiting_loops{"await_flag", "count_in_register", "count_in_memory", "poll_in_turn",
+                          "back_off",   "others_at_barrier", "poll_through_lds"};
+
+TEST_P(Kernels, AWaitForAFlagThatNobodySetsIsAHang) {
+  for (const std::string& loop : waiting_loops) {
+    const SimulatedRun run({program("loops"), loop, "nobody"});
+    expect_finding(run, FindingKind::hang,
+                   {loop, "keeps polling", "which stays at 0", "a kernel is still running"});
+    EXPECT_THAT(run.err, ::testing::Not(HasSubstr("no unfinished work")));
+  }
+}
+
+TEST_P(Kernels, AKernelThatFillsTheGpuCanHangToo) {
+  expect_finding(SimulatedRun({program("loops"), "spin_for_ever", "nobody"}), FindingKind::hang,
+                 {"spin_for_ever", "a loop that it cannot leave"});
+  expect_finding(
+      SimulatedRun({program("loops"), "await_flag_everywhere", "nobody"}, {"--runtime", "rocr"}),
+      FindingKind::hang, {"await_flag", "keeps polling"});
+}
+
+TEST_P(Kernels, AWaitForAFlagThatIsSetLaterIsNoHang) {
+  for (const std::string& loop : waiting_loops) {
+    const auto figures = figures_of(SimulatedRun({program("loops"), loop, "host"}));
+    EXPECT_NEAR(figures.at("ms"), 20'000, 1) << loop;
+  }
+  // The other kernel counts whole milliseconds, and may oversleep by one.
+  EXPECT_NEAR(figures_of(SimulatedRun({program("loops"), "await_flag", "kernel"})).at("ms"), 2000,
+              2);
+  expect_pass(SimulatedRun({program("loops"), "count_in_memory", "watcher"}));
+}
+
+TEST_P(Kernels, AWaitThatGivesUpIsNoHang) {
+  for (const char* loop : {"give_up_by_register", "give_up_by_memory", "give_up_by_other_wave"}) {
+    expect_pass(SimulatedRun({program("loops"), loop, "nobody"}));
+  }
+  const double ms =
+      figures_of(SimulatedRun({program("loops"), "give_up_by_clock", "nobody"})).at("ms");
+  EXPECT_GE(ms, 3000);
+  EXPECT_LT(ms, 3002);
+}
+
+TEST_P(Kernels, OnlyALimitThatTheUserSetsStopsASlowKernel) {
+  const Words passes{program("loops"), "passes", "1000000", "100"};
+  const ScratchFolder folder;
+  const std::string machine = folder.write("slow.toml", R"(format = 1
+base = "mi50"
+[gpu]
+kernel_limit_megacycles = { value = 3, basis = "guess" }
+)");
+  const SimulatedRun warned(passes, {"-m", machine});
+  expect_pass(warned);
+  EXPECT_THAT(warned.err, HasSubstr("is still running, 3 million cycles after"));
+
+  const SimulatedRun stopped(passes, {"--set", "gpu.kernel_limit_megacycles=3"});
+  expect_finding(stopped, FindingKind::hang,
+                 {"add_one", "3 million", "gpu.kernel_limit_megacycles"});
+  EXPECT_THAT(stopped.err, ::testing::Not(HasSubstr("no unfinished work")));
 }
 
 /// Once a kernel has printed, HIP 6.3.3 spins on plain memory, which no run can repeat.

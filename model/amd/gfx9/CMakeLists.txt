@@ -15,12 +15,16 @@ target_sources(copysim_functional PRIVATE
   grid.cpp
   integer_ops.cpp
   local_memory.cpp
+  loop_follower.cpp
+  loop_memory.cpp
   memory_ops.cpp
   opcodes.cpp
   operand_rows.cpp
   program.cpp
   scalar_ops.cpp
+  variables.cpp
   vector_unit.cpp
+  wait_detector.cpp
   wave.cpp
   wave_memory.cpp
   workgroup.cpp)

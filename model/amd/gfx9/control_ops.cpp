@@ -18,10 +18,10 @@ void jump_by(Wave& wave, const Operand& words) {
 }
 
 template <class Test>
-Execute branch_if(Test /*test*/) {
-  return [](Wave& wave, const Instruction& instruction) {
-    if (Test{}(wave)) jump_by(wave, instruction.operands[0]);
-  };
+Opcode branch_if(Test /*test*/) {
+  return {{.steers = true}, [](Wave& wave, const Instruction& instruction) {
+            if (Test{}(wave)) jump_by(wave, instruction.operands[0]);
+          }};
 }
 
 void add_branches(Opcodes& op) {
@@ -46,6 +46,11 @@ void add_branches(Opcodes& op) {
     wave.set_scalar(instruction.operands[0], wave.pc);
     jump_by(wave, instruction.operands[1]);
   };
+  op("s_cbranch_scc0").flow.reads_scc = op("s_cbranch_scc1").flow.reads_scc = true;
+  op("s_cbranch_vccz").flow.reads_vcc = op("s_cbranch_vccnz").flow.reads_vcc = true;
+  op("s_getpc_b64").flow = op("s_call_b64").flow = {.writes_first = true};
+  op("s_setpc_b64").flow = {.reads_first = true, .steers = true};
+  op("s_swappc_b64").flow = {.writes_first = true, .steers = true};
 }
 
 /// Some bits of a hardware register.
@@ -101,6 +106,7 @@ void add_modes(Opcodes& op) {
     wave.set_scalar(instruction.operands[0],
                     bit_field(hardware_register(wave, field), field.first, field.width));
   };
+  op("s_getreg_b32").flow = {.writes_first = true, .reads_scc = true};
   op("s_setreg_b32") = op("s_setreg_imm32_b32") = set_hardware_register;
   op("s_set_gpr_idx_on") = +[](Wave& wave, const Instruction& instruction) {
     wave.write_out(~RegisterSet{0});
@@ -145,13 +151,16 @@ void add_waits(Opcodes& op) {
   op("s_memrealtime") = +[](Wave& wave, const Instruction& instruction) {
     read_clock(wave, instruction, wall_clock_tick(wave.memory->target()));
   };
+  op("s_waitcnt").flow = op("s_barrier").flow = op("s_sleep").flow = {};
+  op("s_memtime").flow = op("s_memrealtime").flow = {.writes_first = true, .reads_clock = true};
   for (const char* fence : {"wbinvl1", "wbinvl1_vol", "wbl2", "invl2", "inv"}) {
-    op("buffer_", fence) = +[](Wave& wave, const Instruction&) { wave.memory->note_ordering(); };
+    op("buffer_", fence) = {{},
+                            [](Wave& wave, const Instruction&) { wave.memory->note_ordering(); }};
   }
   for (const char* idle : {"s_nop", "v_nop", "ds_nop", "v_clrexcp", "s_wakeup", "s_setprio",
                            "s_icache_inv", "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb",
                            "s_dcache_wb_vol", "s_incperflevel", "s_decperflevel", "s_ttracedata"}) {
-    op(idle) = +[](Wave&, const Instruction&) {};
+    op(idle) = {{}, [](Wave&, const Instruction&) {}};
   }
 }
 

@@ -146,6 +146,11 @@ void add_cross_lane_opcodes(Opcodes& op) {
   op("ds_swizzle_b32") = swizzle;
   op("v_pk_mov_b32") = move_pair;
   op("v_swap_b32") = swap_registers;
+  for (const char* name : {"v_readfirstlane_b32", "v_readlane_b32", "v_writelane_b32",
+                           "v_mbcnt_lo_u32_b32", "v_mbcnt_hi_u32_b32", "ds_bpermute_b32",
+                           "ds_permute_b32", "ds_swizzle_b32", "v_pk_mov_b32"}) {
+    op(name).flow = {.writes_first = true};
+  }
 }
 
 }  // namespace copysim::model::gfx9

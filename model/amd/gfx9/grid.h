@@ -1,9 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "model/amd/gfx9/dispatcher.h"
+#include "model/amd/gfx9/wait_detector.h"
 
 namespace copysim::model::gfx9 {
 
@@ -17,8 +19,17 @@ class Grid {
   [[nodiscard]] bool finished() const { return !m_dispatcher.has_more() && m_resident.empty(); }
 
   /// Executes a bounded number of instructions, and returns what they asked of the hardware.
-  /// Throws DeviceError if the kernel cannot go on, or seems never to end.
+  /// Throws DeviceError if the kernel cannot go on.
   Load run_slice();
+
+  /// Whether no wave can leave its loop until something else changes memory.
+  [[nodiscard]] bool is_stuck() const;
+  /// Whether a kernel that is stuck keeps changing global memory, as with a counter.
+  [[nodiscard]] bool shows_activity() const;
+  /// Completes "kernel NAME ..." for one that is stuck.
+  [[nodiscard]] std::string describe_loop() const;
+  /// Issued since a wave last ended or reached further into a buffer.
+  [[nodiscard]] u64 cycles_without_progress() const { return m_cycles - m_cycles_at_progress; }
 
   /// Says what the finished kernel did. One that only moved data is a copy or a fill.
   void describe(traces::Operation& record) const;
@@ -28,7 +39,8 @@ class Grid {
   bool take_turns(Effort& effort);
   [[nodiscard]] bool has_room() const;
   std::unique_ptr<Workgroup> next_group();
-  void check_progress(bool has_advanced);
+  void look_for_wait();
+  void forget_wait();
 
   Context& m_context;
   NodeId m_gpu;
@@ -38,7 +50,7 @@ class Grid {
   Dispatcher m_dispatcher;
   Time m_start;
 
-  std::deque<std::unique_ptr<Workgroup>> m_resident;
+  Workgroups m_resident;
   std::unique_ptr<Workgroup> m_spare;
   u64 m_slices = 0;
   u64 m_waves = 0;
@@ -47,6 +59,12 @@ class Grid {
   u64 m_cycles_at_progress = 0;
   u64 m_idle_slices = 0;
   FractionalTime m_oldest_wave{};
+
+  std::optional<WaitDetector> m_detector;
+  WaitDetector::Verdict m_verdict = WaitDetector::Verdict::open;
+  u64 m_cycles_at_wait = 0;  ///< When whatever the kernel may be waiting for could last have come.
+  u64 m_cycles_at_attempt = 0;  ///< When the detector last gave up.
+  std::optional<Time> m_waits_for_clock_since;
 };
 
 }  // namespace copysim::model::gfx9

@@ -51,6 +51,8 @@ class Scratch {
   /// From one lane's bytes to the next's.
   [[nodiscard]] u32 stride() const { return m_stride; }
 
+  [[nodiscard]] std::span<const std::byte> bytes() const { return m_bytes; }
+
   /// Must come before `at`, and invalidates what that has given.
   void reach(u32 address, u32 size) {
     const u64 end = u64{address} + size;

@@ -6,6 +6,7 @@
 #include "model/amd/gfx9/atomics.h"
 #include "model/amd/gfx9/bit_math.h"
 #include "model/amd/gfx9/lane_loops.h"
+#include "model/amd/gfx9/loop_follower.h"
 #include "model/amd/gfx9/wave_memory.h"
 
 namespace copysim::model::gfx9 {
@@ -78,6 +79,9 @@ void locate(Wave& wave, const Instruction& instruction, Request::Kind kind, Plac
   const MemoryFunction& function = instruction.opcode->memory;
   const i32 offset = instruction.modifiers.offsets[which] * function.offset_unit;
   function.locate(wave, instruction, {kind, function.size, offset}, places);
+  if (wave.follower != nullptr) [[unlikely]] {
+    wave.follower->note_access(wave, kind, places, function.size);
+  }
 }
 
 template <class T, std::size_t Words>
@@ -293,6 +297,8 @@ void load_scalars(Wave& wave, const Instruction& instruction) {
   constexpr Bytes size{Words * sizeof(u32)};
   const u16 first = instruction.operands[0].index;
   const std::byte* bytes = wave.memory->read_cached(scalar_address(wave, instruction), size);
+  if (wave.follower != nullptr) [[unlikely]]
+    wave.follower->note_scalar_load(bytes, size.count());
   std::memcpy(&wave.scalars[first], bytes, size.count());
   std::fill_n(&wave.computed_scalars[first], Words, false);
 }
@@ -306,12 +312,13 @@ void store_scalars(Wave& wave, const Instruction& instruction) {
 }
 
 void add_scalar_loads(Opcodes& op) {
+  constexpr DataFlow flow{.writes_first = true, .steers = true};
   for (const char* family : {"s_", "s_buffer_"}) {
-    op(family, "load_dword") = Opcode{load_scalars<1>};
-    op(family, "load_dwordx2") = Opcode{load_scalars<2>};
-    op(family, "load_dwordx4") = Opcode{load_scalars<4>};
-    op(family, "load_dwordx8") = Opcode{load_scalars<8>};
-    op(family, "load_dwordx16") = Opcode{load_scalars<16>};
+    op(family, "load_dword") = Opcode{flow, load_scalars<1>};
+    op(family, "load_dwordx2") = Opcode{flow, load_scalars<2>};
+    op(family, "load_dwordx4") = Opcode{flow, load_scalars<4>};
+    op(family, "load_dwordx8") = Opcode{flow, load_scalars<8>};
+    op(family, "load_dwordx16") = Opcode{flow, load_scalars<16>};
   }
 }
 

@@ -81,15 +81,30 @@ struct MemoryFunction {
   std::array<u8, 4> slots{};
 };
 
+/// What an instruction that is neither a lane function nor a memory function reads and writes. It
+/// reads all operands after the first. A loop with one that is not known is never called endless.
+struct DataFlow {
+  bool is_known = true;
+  bool reads_first = false;
+  bool writes_first = false;
+  bool reads_scc = false;
+  bool writes_scc = false;
+  bool reads_vcc = false;
+  bool reads_clock = false;
+  bool steers = false;  ///< What it reads decides a branch, EXEC or an address.
+};
+
 struct Opcode {
   Execute execute = nullptr;
   Execute avx2_execute = nullptr;  ///< If there is a second copy.
   LaneFunction lanes;
   MemoryFunction memory;
   Sharing sharing = Sharing::none;  ///< For a scalar instruction.
+  DataFlow flow{.is_known = false};
 
   Opcode() = default;
   Opcode(Execute function) : execute(function) {}
+  Opcode(DataFlow data_flow, Execute function) : execute(function), flow(data_flow) {}
 };
 
 /// The instruction set, by mnemonic without the suffix that names the encoding.

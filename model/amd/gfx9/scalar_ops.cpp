@@ -49,22 +49,26 @@ void run_scalar(Wave& wave, const Instruction& instruction, std::size_t first_so
 }
 
 template <std::size_t FirstSource, class Function, class Result, class... Arguments>
-Execute scalar_with(Result (Function::* /*signature*/)(Arguments...) const) {
-  return [](Wave& wave, const Instruction& instruction) {
-    run_scalar<Function, Result, Arguments...>(wave, instruction, FirstSource,
-                                               std::index_sequence_for<Arguments...>{});
-  };
+Opcode scalar_with(Result (Function::* /*signature*/)(Arguments...) const) {
+  constexpr DataFlow flow{.reads_first = FirstSource == 0,
+                          .writes_first = !std::is_same_v<Result, bool>,
+                          .reads_scc = (std::is_same_v<Arguments, bool> || ...),
+                          .writes_scc = std::is_same_v<Result, bool> || std::is_class_v<Result>};
+  return {flow, [](Wave& wave, const Instruction& instruction) {
+            run_scalar<Function, Result, Arguments...>(wave, instruction, FirstSource,
+                                                       std::index_sequence_for<Arguments...>{});
+          }};
 }
 
 /// The function's signature says how to read the operands. `bool` stands for SCC.
 template <class Function>
-Execute scalar(Function /*function*/) {
+Opcode scalar(Function /*function*/) {
   return scalar_with<1>(&Function::operator());
 }
 
 /// For instructions whose first operand is a source too.
 template <class Function>
-Execute from_first(Function /*function*/) {
+Opcode from_first(Function /*function*/) {
   return scalar_with<0>(&Function::operator());
 }
 
@@ -86,14 +90,15 @@ void move_relative(Wave& wave, const Instruction& instruction) {
 
 /// The result is the execution mask from before, or else the new one.
 template <bool SavesOld = true, class Logic>
-Execute change_exec(Logic /*logic*/) {
-  return [](Wave& wave, const Instruction& instruction) {
-    const u64 before = wave.exec();
-    const u64 after = Logic{}(wave.uniform<u64>(instruction.operands[1]), before);
-    wave.set_scalar(instruction.operands[0], SavesOld ? before : after);
-    wave.set_pair(exec_register, after);
-    wave.scc = after != 0;
-  };
+Opcode change_exec(Logic /*logic*/) {
+  constexpr DataFlow flow{.writes_first = true, .writes_scc = true, .steers = true};
+  return {flow, [](Wave& wave, const Instruction& instruction) {
+            const u64 before = wave.exec();
+            const u64 after = Logic{}(wave.uniform<u64>(instruction.operands[1]), before);
+            wave.set_scalar(instruction.operands[0], SavesOld ? before : after);
+            wave.set_pair(exec_register, after);
+            wave.scc = after != 0;
+          }};
 }
 
 /// The 16-bit constant of an SOPK instruction, extended as `T` asks.
@@ -122,7 +127,7 @@ void add_scalar_comparison(Opcodes& op, std::string_view name, std::string_view 
 }
 
 template <class T>
-Execute scalar_bit_field() {
+Opcode scalar_bit_field() {
   return scalar([](T a, u32 field) { return nonzero(bit_field(a, field, field >> 16 & 127)); });
 }
 
@@ -164,7 +169,7 @@ void add_masks(Opcodes& op) {
 
 template <class T>
 void add_bitwise(Opcodes& op, std::string_view type) {
-  op("s_mov_", type) = Opcode{move_scalar<T>};
+  op("s_mov_", type) = Opcode{{.writes_first = true}, move_scalar<T>};
   op("s_movreld_", type) = Opcode{move_relative<T, 0>};
   op("s_movrels_", type) = Opcode{move_relative<T, 1>};
   op("s_cmov_", type) = from_first([](T old, T a, bool scc) { return scc ? a : old; });
@@ -188,7 +193,7 @@ void add_bitwise(Opcodes& op, std::string_view type) {
 }
 
 template <u32 Count>
-Execute shift_and_add() {
+Opcode shift_and_add() {
   return scalar([](u32 a, u32 b) { return carry((u64{a} << Count) + b); });
 }
 
@@ -219,6 +224,7 @@ void add_scalar_arithmetic(Opcodes& op) {
     wave.set_scalar(instruction.operands[0],
                     short_constant(wave.uniform<i32>(instruction.operands[1])), false);
   };
+  op("s_movk_i32").flow = {.writes_first = true};
 }
 
 void add_fields(Opcodes& op) {

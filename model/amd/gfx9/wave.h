@@ -9,6 +9,7 @@
 
 namespace copysim::model::gfx9 {
 
+class LoopFollower;
 class WaveMemory;
 
 /// One vector register.
@@ -49,6 +50,7 @@ struct Wave {
   Instruction* resume_at = nullptr;
   WaveMemory* memory = nullptr;
   Lds* lds = nullptr;
+  LoopFollower* follower = nullptr;  ///< Executes its instructions, if set.
   Scratch scratch;
 
   /// Its clock reads `born + age()`. Time that it loses to links and to other waves is added here.

@@ -13,6 +13,18 @@ std::byte* WaveMemory::update(Wave& wave, Address address, Bytes size, bool retu
   return window.allocation->data_at(address);
 }
 
+const Allocation* WaveMemory::holder_of(const std::byte* bytes) const {
+  for (const std::vector<Window>& windows : m_windows) {
+    for (const Window& window : windows) {
+      const Address first = address_of(window.allocation->data_at(window.mapped.begin));
+      if (AddressRange::of(first, window.mapped.size()).contains(address_of(bytes))) {
+        return window.allocation;
+      }
+    }
+  }
+  return nullptr;
+}
+
 FractionalTime WaveMemory::read_clock(Wave& wave) {
   wave.born = std::max(wave.born, m_context.clock.now() - wave.age());
   const FractionalTime reading = wave.born + wave.age();

@@ -39,6 +39,9 @@ class WaveMemory {
     return window_for(address, size, Access::read).note(address, size);
   }
 
+  /// The allocation that holds bytes which this slice has touched. Null for LDS and scratch.
+  [[nodiscard]] const Allocation* holder_of(const std::byte* bytes) const;
+
   void wait_for_loads(Wave& wave) {
     if (wave.load_in_flight == Time::zero()) return;
     ++m_stalls;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "model/amd/gfx9/convoy.h"
+#include "model/amd/gfx9/loop_follower.h"
 
 namespace copysim::model::gfx9 {
 namespace {
@@ -16,18 +17,27 @@ struct TurnStart {
   FractionalTime age{};
 };
 
-void finish_turn(Program& program, Wave& wave, TurnStart start, Effort& effort) {
-  const u64 end = start.cycles + Workgroup::turn;
-  if (wave.state == State::polling) wave.state = State::running;
+void run_until(u64 end, Program& program, Wave& wave, auto execute) {
   Instruction* instruction = wave.resume_at;
   while (wave.state == State::running && wave.cycles < end) {
     wave.pc = instruction->next_address;
-    wave.execute(*instruction);
+    execute(*instruction);
     wave.cycles += instruction->cycles;
     if (wave.state == State::ended) break;
     instruction = &program.following(*instruction, wave.pc);
   }
   wave.resume_at = instruction;
+}
+
+void finish_turn(Program& program, Wave& wave, TurnStart start, Effort& effort) {
+  const u64 end = start.cycles + Workgroup::turn;
+  if (wave.state == State::polling) wave.state = State::running;
+  if (wave.follower == nullptr) [[likely]] {
+    run_until(end, program, wave, [&](const Instruction& next) { wave.execute(next); });
+  } else {
+    run_until(end, program, wave,
+              [&](const Instruction& next) { wave.follower->execute(wave, next); });
+  }
 
   const FractionalTime age = wave.age();
   effort.cycles += wave.cycles - start.cycles;
