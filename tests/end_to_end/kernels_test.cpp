@@ -11,7 +11,7 @@ using traces::FindingKind;
 const Words gfx9_targets{"gfx900", "gfx906", "gfx908", "gfx90a"};
 
 /// The lines of the form NAME VALUE that a program has printed.
-std::map<std::string, double> figures_of(const SimulatedRun& run) {
+std::map<std::string, double> printed_by(const SimulatedRun& run) {
   expect_pass(run);
   std::map<std::string, double> figures;
   std::istringstream lines(run.out);
@@ -76,7 +76,8 @@ TEST_P(Kernels, RunsAreEqualWithoutAvx2) {
 
 TEST_P(Kernels, WhatGoesWrongIsNamed) {
   const std::string language = program("language");
-  expect_finding(SimulatedRun({language, "endless"}), FindingKind::hang, {"never_end"});
+  expect_finding(SimulatedRun({language, "endless"}, {"--set", "gpu.kernel_limit_megacycles=3"}),
+                 FindingKind::hang, {"never_end", "3 million", "gpu.kernel_limit_megacycles"});
   expect_finding(SimulatedRun({language, "lds"}), FindingKind::fault, {"overrun_lds", "of LDS"});
   expect_finding(SimulatedRun({language, "matrix"}, on("gfx908")), FindingKind::unsupported,
                  {"use_matrix_core", "v_mfma_f32_4x4x1f32"});
@@ -93,7 +94,7 @@ TEST_P(Kernels, TheClocksRunAtTheRatesThatAreReported) {
       SCOPED_TRACE(std::string{target} + " " + runtime);
       Words options = on(target);
       options.insert(options.end(), {"--runtime", runtime, "--set", "gpu.clock_mhz=1500"});
-      const auto figures = figures_of(SimulatedRun({program("clocks"), "rates"}, options));
+      const auto figures = printed_by(SimulatedRun({program("clocks"), "rates"}, options));
       EXPECT_NEAR(figures.at("wall_mhz"), megahertz, 0.001);
       EXPECT_NEAR(figures.at("shader_mhz"), 1500, 0.1);
       EXPECT_NEAR(figures.at("event_ms"), 50, 0.05);
@@ -109,7 +110,7 @@ TEST_P(Kernels, TheClocksIncludeTheLinksTime) {
   constexpr double launching_ms = 0.015;
   for (const auto& [mebibytes, groups] : {std::pair{1, 8}, {32, 60}, {8, 2048}}) {
     SCOPED_TRACE(groups);
-    const auto figures = figures_of(SimulatedRun(
+    const auto figures = printed_by(SimulatedRun(
         {program("clocks"), "download", std::to_string(mebibytes), std::to_string(groups)}));
     for (const double ms : {figures.at("wall_ticks") / 25e3, figures.at("shader_ticks") / 1725e3}) {
       EXPECT_GT(ms, (mebibytes << 20) / link_bytes_per_ms);
@@ -141,11 +142,11 @@ TEST_P(Kernels, AKernelThatFillsTheGpuCanHangToo) {
 
 TEST_P(Kernels, AWaitForAFlagThatIsSetLaterIsNoHang) {
   for (const std::string& loop : waiting_loops) {
-    const auto figures = figures_of(SimulatedRun({program("loops"), loop, "host"}));
+    const auto figures = printed_by(SimulatedRun({program("loops"), loop, "host"}));
     EXPECT_NEAR(figures.at("ms"), 20'000, 1) << loop;
   }
   // The other kernel counts whole milliseconds, and may oversleep by one.
-  EXPECT_NEAR(figures_of(SimulatedRun({program("loops"), "await_flag", "kernel"})).at("ms"), 2000,
+  EXPECT_NEAR(printed_by(SimulatedRun({program("loops"), "await_flag", "kernel"})).at("ms"), 2000,
               2);
   expect_pass(SimulatedRun({program("loops"), "count_in_memory", "watcher"}));
 }
@@ -155,7 +156,7 @@ TEST_P(Kernels, AWaitThatGivesUpIsNoHang) {
     expect_pass(SimulatedRun({program("loops"), loop, "nobody"}));
   }
   const double ms =
-      figures_of(SimulatedRun({program("loops"), "give_up_by_clock", "nobody"})).at("ms");
+      printed_by(SimulatedRun({program("loops"), "give_up_by_clock", "nobody"})).at("ms");
   EXPECT_GE(ms, 3000);
   EXPECT_LT(ms, 3002);
 }
@@ -176,6 +177,11 @@ kernel_limit_megacycles = { value = 3, basis = "guess" }
   expect_finding(stopped, FindingKind::hang,
                  {"add_one", "3 million", "gpu.kernel_limit_megacycles"});
   EXPECT_THAT(stopped.err, ::testing::Not(HasSubstr("no unfinished work")));
+}
+
+TEST(KernelsOnHsa, TheWallClockIsReportedAndConverted) {
+  EXPECT_EQ(Scenario("wall-clock-rate", {"-m", "mi300x"}).out, "100000000\n");
+  EXPECT_EQ(Scenario("wall-clock-conversion").out, "within\n");
 }
 
 /// Once a kernel has printed, HIP 6.3.3 spins on plain memory, which no run can repeat.

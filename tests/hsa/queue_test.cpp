@@ -55,25 +55,6 @@ TEST(Queue, EveryItemOfARaggedGridRunsOnceWithItsOwnIds) {
   EXPECT_LT(times.start, times.end);
 }
 
-TEST(Queue, AKernelsWallClockConvertsToTheSystems) {
-  const Buffer out(cpu(), sizeof(std::uint64_t));
-  const Signal done;
-  Queue queue;
-  std::this_thread::sleep_for(100ms);
-  auto packet = queue.dispatch("read_wall_clock", out.at());
-  packet.completion_signal = done;
-  queue.submit(packet);
-  done.wait();
-
-  hsa_amd_profiling_dispatch_time_t times{};
-  check(hsa_amd_profiling_get_dispatch_time(gpu().agent, done, &times));
-  std::uint64_t reading = 0;
-  check(hsa_amd_profiling_convert_tick_to_system_domain(
-      gpu().agent, *reinterpret_cast<const std::uint64_t*>(out.at()), &reading));
-  EXPECT_GT(reading, times.start);
-  EXPECT_LT(reading, times.end);
-}
-
 TEST(Queue, BarrierAndWaitsForAll) {
   const Signal first;
   const Signal second;

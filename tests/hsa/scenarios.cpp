@@ -183,6 +183,32 @@ void ask(std::uint32_t agent, std::uint32_t system, std::uint32_t pool, std::uin
                           refuses(hsa_amd_agent_memory_pool_get_info, link, node.agent, node.pool));
 }
 
+void wall_clock_rate() {
+  const auto timestamp_frequency = static_cast<hsa_agent_info_t>(0xA016);
+  std::uint64_t hertz = 0;
+  check(hsa_agent_get_info(gpu().agent, timestamp_frequency, &hertz));
+  std::printf("%lu\n", hertz);
+}
+
+/// Prints whether a kernel's reading of its wall clock, once converted, falls within its dispatch.
+void wall_clock_conversion() {
+  const Buffer out(cpu(), sizeof(std::uint64_t));
+  const Signal done;
+  Queue queue;
+  std::this_thread::sleep_for(std::chrono::milliseconds{100});
+  auto packet = queue.dispatch("read_wall_clock", out.at());
+  packet.completion_signal = done;
+  queue.submit(packet);
+  done.wait();
+
+  hsa_amd_profiling_dispatch_time_t times{};
+  check(hsa_amd_profiling_get_dispatch_time(gpu().agent, done, &times));
+  std::uint64_t reading = 0;
+  check(hsa_amd_profiling_convert_tick_to_system_domain(
+      gpu().agent, *reinterpret_cast<const std::uint64_t*>(out.at()), &reading));
+  std::puts(times.start < reading && reading < times.end ? "within" : "outside");
+}
+
 /// Three copies count one signal down. The program prints how long the last one took.
 void shared_signal() {
   const Buffer host(cpu(), mib);
@@ -204,6 +230,8 @@ const std::map<std::string_view, void (*)()> scenarios{
     {"unknown-ioctl", unknown_ioctl},
     {"newer-attributes", [] { ask(0xA1F0, 0x2F0, 0xF0, 0xF0); }},
     {"invalid-attributes", [] { ask(25, 100, 3, 0xFFFF); }},
+    {"wall-clock-rate", wall_clock_rate},
+    {"wall-clock-conversion", wall_clock_conversion},
     {"shared-signal", shared_signal},
     {"restarted", restarted},
     {"granted-peer", [] { copy_and_wait(Buffer(gpu(1), mib), Buffer(gpu(0), mib)); }},

@@ -45,6 +45,21 @@ void finish_turn(Program& program, Wave& wave, TurnStart start, Effort& effort) 
   effort.oldest_wave = std::max(effort.oldest_wave, age);
 }
 
+/// Those at the barrier wait at least until the youngest of the others. If that were charged only
+/// when they leave, a long spin by one wave would be paid for after it had ended.
+void wait_at_barrier(std::vector<Wave>& waves, Effort& effort) {
+  FractionalTime youngest = FractionalTime::max();
+  for (const Wave& wave : waves) {
+    if (wave.state != State::at_barrier && wave.state != State::ended)
+      youngest = std::min(youngest, wave.age());
+  }
+  for (Wave& wave : waves) {
+    if (wave.state != State::at_barrier || wave.age() >= youngest) continue;
+    effort.wave_time += youngest - wave.age();
+    wave.waited += youngest - wave.age();
+  }
+}
+
 /// They all leave when the last has come, and when the traffic of all has settled.
 void leave_barrier(std::vector<Wave>& waves, Effort& effort) {
   FractionalTime last{};
@@ -95,7 +110,10 @@ bool Workgroup::take_turn(Program& program, Effort& effort) {
       polling += wave.state == State::polling || wave.state == State::settling ? 1 : 0;
     }
     // A barrier does not wait for waves that have ended.
-    if (alive == 0 || at_barrier < alive) return polling == 0 || polling + at_barrier < alive;
+    if (alive == 0 || at_barrier < alive) {
+      if (at_barrier != 0) wait_at_barrier(waves, effort);
+      return polling == 0 || polling + at_barrier < alive;
+    }
     leave_barrier(waves, effort);
     if (effort.cycles >= end) return true;
   }
