@@ -38,8 +38,11 @@ constexpr Direction direction_of(bool from_gpu, bool to_gpu, bool same_memory) {
   return same_memory ? Direction::d2d : Direction::p2p;
 }
 
-enum class Engine { sdma, blit, cpu, vpm_dma, unknown };
-constexpr auto names_of(Engine) { return name_list("sdma", "blit", "cpu", "vpm_dma", "unknown"); }
+/// `kernel` is for the bytes that a computing kernel reads or writes across a link.
+enum class Engine { sdma, blit, cpu, vpm_dma, unknown, kernel };
+constexpr auto names_of(Engine) {
+  return name_list("sdma", "blit", "cpu", "vpm_dma", "unknown", "kernel");
+}
 
 enum class Work { copy, fill, compute, barrier };
 constexpr auto names_of(Work) { return name_list("copy", "fill", "compute", "barrier"); }

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "tests/end_to_end/scenario.h"
+#include "traces/kernel_traffic.h"
 
 namespace copysim::testing {
 namespace {
@@ -177,6 +178,42 @@ kernel_limit_megacycles = { value = 3, basis = "guess" }
   expect_finding(stopped, FindingKind::hang,
                  {"add_one", "3 million", "gpu.kernel_limit_megacycles"});
   EXPECT_THAT(stopped.err, ::testing::Not(HasSubstr("no unfinished work")));
+}
+
+/// Such as "copy blit p2p 4096", or "compute kernel h2d 16 d2h 4".
+std::string kind_of(const traces::Operation& operation) {
+  std::string text{name_of(operation.work)};
+  if (operation.engine) text += " " + std::string{name_of(*operation.engine)};
+  std::map<traces::Direction, Bytes> bytes = traces::bytes_across_links(operation);
+  if (operation.direction) bytes[*operation.direction] += operation.bytes;
+  for (const auto& [direction, size] : bytes) {
+    text += " " + std::string{name_of(direction)} + " " + std::to_string(size.count());
+  }
+  return text;
+}
+
+TEST_P(Kernels, AreClassifiedByWhatTheyDid) {
+  const SimulatedRun run({program("kinds")});
+  expect_pass(run);
+  Words kinds;
+  Bytes filled;
+  run.each<traces::Operation>([&](const traces::Operation& operation) {
+    if (!operation.kernel) return;
+    if (!operation.kernel->name.starts_with("__amd_rocclr_fill")) {
+      kinds.push_back(kind_of(operation));
+    } else if (operation.work == traces::Work::fill) {
+      filled += operation.bytes;
+    }
+  });
+  EXPECT_THAT(kinds, ::testing::ElementsAre("compute kernel h2d 262144",  // A search.
+                                            "copy blit p2p 262144", "fill blit d2h 262144",
+                                            "compute kernel p2p 262144",  // With a timestamp.
+                                            "compute kernel h2d 262144 d2h 262144", "compute",
+                                            "compute kernel h2d 65536",  // Padded with zeros.
+                                            "compute kernel d2h 4",      // Three that set a flag.
+                                            "compute kernel d2h 4", "compute kernel h2d 4 d2h 4",
+                                            "compute"));  // It reads only its arguments.
+  EXPECT_EQ(filled, 256_KiB + 4_B * 65);
 }
 
 TEST(KernelsOnHsa, TheWallClockIsReportedAndConverted) {

@@ -20,6 +20,7 @@ foreach(name classics copies kernels language streams)
 endforeach()
 
 hip_test_program(clocks ${CMAKE_CURRENT_SOURCE_DIR}/clocks.hip)
+hip_test_program(kinds ${CMAKE_CURRENT_SOURCE_DIR}/kinds.hip GPUS gfx906)
 hip_test_program(loops ${CMAKE_CURRENT_SOURCE_DIR}/loops.hip GPUS gfx906)
 
 # These are slow to compile. scripts/soak.d/kernels builds them for every target and level.

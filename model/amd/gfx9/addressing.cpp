@@ -131,7 +131,9 @@ void note_coherence(Wave& wave, const Instruction& instruction, const Request& r
   const bool is_fresh_load = request.kind == Request::Kind::load && instruction.modifiers.coherent;
   const bool is_exchange = request.kind == Request::Kind::atomic && instruction.modifiers.returns;
   if (is_fresh_load) wave.memory->note_ordering();
-  if (has_one_address && (is_fresh_load || is_exchange)) wave.state = Wave::State::polling;
+  if (!has_one_address || !(is_fresh_load || is_exchange)) return;
+  wave.state = Wave::State::polling;
+  if (!instruction.modifiers.streams) wave.memory->note_computing();
 }
 
 }  // namespace
@@ -162,6 +164,9 @@ void locate_flat(Wave& wave, const Instruction& instruction, const Request& requ
   if (pattern == Pattern::adjacent) {
     const u32 size = request.size * (exec == all_lanes ? wave_size : std::popcount(exec));
     std::byte* const block = global_bytes(wave, instruction, request, first, size);
+    if (size == request.size && request.kind == Request::Kind::load) {
+      wave.memory->note_lone_read(Bytes{size});
+    }
     prefetch_next(instruction, block, size);
     place_adjacent(block, request.size, exec, places);
   } else if (pattern == Pattern::one_address) {

@@ -175,6 +175,7 @@ bool apply_arithmetic_modifier(std::string_view text, Modifiers& modifiers) {
 bool apply_memory_modifier(std::string_view text, Modifiers& modifiers) {
   if (text == "glc" || text == "sc0") return modifiers.returns = modifiers.coherent = true;
   if (text == "sc1") return modifiers.coherent = true;
+  if (text == "slc" || text == "nt") return modifiers.streams = true;
   if (text == "idxen") return modifiers.has_index = true;
   if (read_setting(text, "offset:", modifiers.offsets[0]) ||
       read_setting(text, "offset0:", modifiers.offsets[0]) ||
@@ -182,8 +183,7 @@ bool apply_memory_modifier(std::string_view text, Modifiers& modifiers) {
     return true;
   }
   // These say nothing about results, or nothing that the operands and the encoding do not.
-  constexpr std::array harmless{"slc",    "scc",      "nt",      "offen",
-                                "vmcnt(", "lgkmcnt(", "expcnt(", "offset:swizzle("};
+  constexpr std::array harmless{"scc", "offen", "vmcnt(", "lgkmcnt(", "expcnt(", "offset:swizzle("};
   return std::ranges::any_of(harmless, [&](const char* start) { return text.starts_with(start); });
 }
 

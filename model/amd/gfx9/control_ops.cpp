@@ -144,6 +144,7 @@ void add_waits(Opcodes& op) {
   op("s_sleep") = +[](Wave& wave, const Instruction& instruction) {
     wave.waited += (instruction.operands[0].as_32_bits & 127) * nap_cycles * wave.cycle;
     wave.state = Wave::State::polling;
+    wave.memory->note_computing();
   };
   op("s_memtime") = +[](Wave& wave, const Instruction& instruction) {
     read_clock(wave, instruction, wave.cycle);

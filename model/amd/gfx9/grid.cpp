@@ -176,18 +176,17 @@ std::string Grid::describe_loop() const {
 }
 
 void Grid::describe(traces::Operation& record) const {
-  const Footprint& footprint = m_memory.footprint();
-  const Bytes written = footprint.total(Access::write);
-  if (m_memory.only_moves_data() && written > Bytes{}) {
-    record.work =
-        footprint.total(Access::read) >= written ? traces::Work::copy : traces::Work::fill;
-    record.engine = traces::Engine::blit;
-  }
+  record.work = m_memory.work();
   record.kernel = {.name = m_context.recorder.kernel_name(m_descriptor),
                    .waves = m_waves,
                    .cycles = m_cycles,
                    .stalls = m_memory.stalls()};
-  footprint.describe(record, m_context.topology, m_gpu);
+  m_memory.footprint().describe(record, m_context.topology, m_gpu);
+  if (record.work != traces::Work::compute) {
+    record.engine = traces::Engine::blit;
+  } else if (!record.links.empty()) {
+    record.engine = traces::Engine::kernel;
+  }
 }
 
 }  // namespace copysim::model::gfx9

@@ -85,6 +85,7 @@ struct Modifiers {
   std::array<i32, 2> offsets{};
   bool returns = false;    ///< For an atomic: `glc`, or `sc0`.
   bool coherent = false;   ///< For a load: it goes past the caches.
+  bool streams = false;    ///< `slc` or `nt`: the data will not be used again.
   bool has_index = false;  ///< `idxen`
   bool clamps = false;
   float scale = 1;

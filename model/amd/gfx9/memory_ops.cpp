@@ -118,7 +118,7 @@ struct Storing {
     const Operand& data = instruction.operands[slot::data];
     store_rows<T, Words>(places, exec, &wave.vectors[data.index],
                          instruction.opcode->memory.field.first_bit);
-    if (places.are_global && (wave.computed(data) & exec) != 0) wave.memory->note_computed_store();
+    if (places.are_global && (wave.computed(data) & exec) != 0) wave.memory->note_computing();
   }
 };
 
@@ -308,7 +308,7 @@ void store_scalars(Wave& wave, const Instruction& instruction) {
   const Bytes size{data.count * sizeof(u32)};
   std::memcpy(wave.memory->touch(wave, scalar_address(wave, instruction), size, Access::write),
               &wave.scalars[data.index], size.count());
-  if (wave.computed(data) != 0) wave.memory->note_computed_store();
+  if (wave.computed(data) != 0) wave.memory->note_computing();
 }
 
 void add_scalar_loads(Opcodes& op) {

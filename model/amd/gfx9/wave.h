@@ -61,6 +61,7 @@ struct Wave {
   Time load_in_flight{};  ///< The longest round trip of the loads not yet waited for.
   Bytes moved;            ///< To and from global memory.
   Bytes settled;          ///< What it had moved when this slice began.
+  u32 quiet_turns = 0;    ///< Whole turns since it last moved anything.
 
   /// Which values are neither a constant nor loaded data that nothing has been done to. A kernel
   /// that stores no such value is moving data, not computing.

@@ -26,6 +26,7 @@ const Allocation* WaveMemory::holder_of(const std::byte* bytes) const {
 }
 
 FractionalTime WaveMemory::read_clock(Wave& wave) {
+  m_computes = true;
   wave.born = std::max(wave.born, m_context.clock.now() - wave.age());
   const FractionalTime reading = wave.born + wave.age();
   m_latest_clock_reading = std::max(m_latest_clock_reading, reading);
@@ -49,6 +50,23 @@ WaveMemory::Window& WaveMemory::open_window(Address address, Bytes size, Access 
           reads && !cached ? m_context.topology.round_trip(m_gpu, allocation->owner) : Time{}});
 }
 
+/// HIP puts what belongs to a launch, such as a fill's pattern, just before or after the arguments.
+bool WaveMemory::reads_only_arguments(const Window& window) const {
+  const AddressRange nearby{m_arguments - page_size.count(), m_arguments + page_size.count()};
+  return window.access == Access::read && window.allocation->range.contains(m_arguments) &&
+         nearby.contains(window.touched.begin, window.touched.size());
+}
+
+traces::Work WaveMemory::work() const {
+  const Bytes read = m_footprint.total(Access::read);
+  const Bytes written = m_footprint.total(Access::write);
+  // What was read and not stored was looked at, as in a search.
+  if (m_computes || written == Bytes{} || read > written) return traces::Work::compute;
+  // A copy may take a few of its bytes through scalar loads, which are not counted.
+  if (read * 2 > written) return traces::Work::copy;
+  return read <= m_lone_reads ? traces::Work::fill : traces::Work::compute;
+}
+
 bool WaveMemory::end_slice(Load& load) {
   bool went_further = false;
   for (std::vector<Window>& windows : m_windows) {
@@ -57,7 +75,8 @@ bool WaveMemory::end_slice(Load& load) {
       const Allocation& allocation = *window.allocation;
       const AddressRange touched = window.touched;
       load.streams.push_back({allocation.owner, window.access, window.bytes});
-      m_footprint.add(allocation, window.access, touched, window.bytes);
+      if (!reads_only_arguments(window))
+        m_footprint.add(allocation, window.access, touched, window.bytes);
       load.delay += m_context.cache.evict(
           AddressRange::of(address_of(allocation.data_at(touched.begin)), touched.size()));
 

@@ -52,7 +52,11 @@ class WaveMemory {
   FractionalTime read_clock(Wave& wave);
   [[nodiscard]] machine::Target target() const { return m_context.machine.gpu.target; }
 
-  void note_computed_store() { m_computes = true; }
+  /// The kernel has done something that no copy or fill does.
+  void note_computing() { m_computes = true; }
+  /// A wave's only active lane has read this much, which may be a pattern that all lanes would
+  /// share.
+  void note_lone_read(Bytes size) { m_lone_reads += size; }
   /// The kernel may be ordering itself against others through memory.
   void note_ordering() {
     if (m_touches != nullptr) m_touches->synchronises = true;
@@ -66,8 +70,8 @@ class WaveMemory {
   /// the next slice. Returns whether the slice reached further into any allocation than before.
   bool end_slice(Load& load);
 
-  /// Whether every value stored so far was a constant or unchanged loaded data.
-  [[nodiscard]] bool only_moves_data() const { return !m_computes; }
+  /// What the kernel's accesses so far amount to.
+  [[nodiscard]] traces::Work work() const;
   [[nodiscard]] FractionalTime latest_clock_reading() const { return m_latest_clock_reading; }
   [[nodiscard]] u64 stalls() const { return m_stalls; }
   [[nodiscard]] u64 interrupts() const { return m_interrupts; }
@@ -107,6 +111,7 @@ class WaveMemory {
     return open_window(address, size, access);
   }
   Window& open_window(Address address, Bytes size, Access access);
+  [[nodiscard]] bool reads_only_arguments(const Window& window) const;
 
   Context& m_context;
   NodeId m_gpu;
@@ -117,6 +122,7 @@ class WaveMemory {
   std::map<std::pair<traces::AllocationId, Access>, AddressRange> m_reached;
   Footprint m_footprint;
   bool m_computes = false;
+  Bytes m_lone_reads;
   FractionalTime m_latest_clock_reading{};
   u64 m_stalls = 0;
   u64 m_interrupts = 0;

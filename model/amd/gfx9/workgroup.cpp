@@ -11,6 +11,9 @@ namespace {
 
 using State = Wave::State;
 
+/// Even unoptimised, a copy or a fill touches memory within a few turns.
+constexpr u32 most_quiet_turns = 16;
+
 /// Where a wave stood when its turn began.
 struct TurnStart {
   u64 cycles = 0;
@@ -32,11 +35,16 @@ void run_until(u64 end, Program& program, Wave& wave, auto execute) {
 void finish_turn(Program& program, Wave& wave, TurnStart start, Effort& effort) {
   const u64 end = start.cycles + Workgroup::turn;
   if (wave.state == State::polling) wave.state = State::running;
+  const Bytes moved = wave.moved;
   if (wave.follower == nullptr) [[likely]] {
     run_until(end, program, wave, [&](const Instruction& next) { wave.execute(next); });
   } else {
     run_until(end, program, wave,
               [&](const Instruction& next) { wave.follower->execute(wave, next); });
+  }
+  if (wave.cycles >= end) {
+    wave.quiet_turns = wave.moved == moved ? wave.quiet_turns + 1 : 0;
+    if (wave.quiet_turns > most_quiet_turns) wave.memory->note_computing();
   }
 
   const FractionalTime age = wave.age();
