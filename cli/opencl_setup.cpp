@@ -8,9 +8,27 @@
 #include "cli/launch.h"
 #include "cli/output_file.h"
 #include "common/input_error.h"
+#include "common/opencl_marker.h"
 #include "common/run_environment.h"
 
 namespace copysim::cli {
+namespace {
+
+bool lists_a_platform(const std::filesystem::path& vendors) {
+  std::error_code absent;
+  return std::ranges::any_of(std::filesystem::directory_iterator(vendors, absent),
+                             [](const auto& entry) { return entry.path().extension() == ".icd"; });
+}
+
+void make_only_platform(std::map<std::string, std::string>& variables,
+                        const std::filesystem::path& library,
+                        const std::filesystem::path& work_directory) {
+  write_file(work_directory / "copysim.icd", library.string() + '\n');
+  // Khronos's loader wants the slash.
+  variables["OCL_ICD_VENDORS"] = work_directory.string() + '/';
+}
+
+}  // namespace
 
 void check_family_options(const RunOptions& options,
                           const std::optional<machine::Machine>& machine) {
@@ -37,18 +55,24 @@ void check_family_options(const RunOptions& options,
 }
 
 bool has_opencl_platform() {
-  if (std::getenv("OCL_ICD_VENDORS") != nullptr) return true;
-  std::error_code absent;
-  return std::ranges::any_of(std::filesystem::directory_iterator("/etc/OpenCL/vendors", absent),
-                             [](const auto& entry) { return entry.path().extension() == ".icd"; });
+  if (std::getenv("OCL_ICD_FILENAMES") != nullptr) return true;
+  for (const char* name : {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}) {
+    const char* vendors = std::getenv(name);
+    if (vendors == nullptr || *vendors == '\0') continue;
+    // It can also name one platform's file or library.
+    std::error_code absent;
+    return !std::filesystem::is_directory(vendors, absent) || lists_a_platform(vendors);
+  }
+  // Conda's loader has a folder of its own.
+  const char* conda = std::getenv("CONDA_PREFIX");
+  return lists_a_platform("/etc/OpenCL/vendors") ||
+         (conda != nullptr &&
+          lists_a_platform(std::filesystem::path{conda} / "etc/OpenCL/vendors"));
 }
 
 void use_simulated_opencl(std::map<std::string, std::string>& variables, const RunOptions& options,
                           const std::filesystem::path& work_directory) {
-  write_file(work_directory / "copysim.icd",
-             (library_directory() / "libcopysim_opencl_shim.so").string() + '\n');
-  // Khronos's loader wants the slash.
-  variables["OCL_ICD_VENDORS"] = work_directory.string() + '/';
+  make_only_platform(variables, library_directory() / "libcopysim_opencl_shim.so", work_directory);
   for (const char* name : {"OCL_ICD_FILENAMES", run_environment::simulated_back_end,
                            run_environment::async_header, run_environment::trace_dma}) {
     variables.erase(name);
@@ -57,6 +81,29 @@ void use_simulated_opencl(std::map<std::string, std::string>& variables, const R
     variables[run_environment::async_header] = std::filesystem::absolute(options.async_header);
   }
   if (options.trace_dma) variables[run_environment::trace_dma] = "1";
+}
+
+void watch_for_opencl(std::map<std::string, std::string>& variables,
+                      const std::filesystem::path& work_directory) {
+  const std::string layer = (library_directory() / "libcopysim_opencl_watch.so").string();
+  // A loader that finds no platform opens no layer.
+  if (!has_opencl_platform()) return make_only_platform(variables, layer, work_directory);
+  std::string& layers = variables["OPENCL_LAYERS"];
+  if (layers.find(layer) == std::string::npos) layers += (layers.empty() ? "" : ":") + layer;
+}
+
+void check_opencl_use(const std::optional<machine::Machine>& machine,
+                      const traces::Summary& summary, const std::filesystem::path& work_directory) {
+  if (!machine || machine->family == machine::Family::videocore ||
+      !std::filesystem::exists(work_directory / run_environment::opencl_marker)) {
+    return;
+  }
+  const std::string message = fmt::format(
+      "the program's OpenCL calls were not simulated, since {} is an AMD machine; use -m rpi3 for "
+      "a Raspberry Pi, or --runtime device to record the host's own platform",
+      machine->name);
+  if (summary.processes == 0) throw InputError(message);
+  fmt::print(stderr, "copysim: {}\n", message);
 }
 
 }  // namespace copysim::cli

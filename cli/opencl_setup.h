@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cli/run.h"
+#include "traces/summary.h"
 
 namespace copysim::cli {
 
@@ -19,5 +20,14 @@ bool has_opencl_platform();
 /// Makes the simulated VideoCore the only platform, with a file in `work_directory`.
 void use_simulated_opencl(std::map<std::string, std::string>& variables, const RunOptions& options,
                           const std::filesystem::path& work_directory);
+
+/// On an AMD machine, leaves OpenCL to the host's platforms, but has its use noted.
+void watch_for_opencl(std::map<std::string, std::string>& variables,
+                      const std::filesystem::path& work_directory);
+
+/// After a run, says so if the program's OpenCL was not simulated. Throws InputError if it opened
+/// no simulated GPU at all.
+void check_opencl_use(const std::optional<machine::Machine>& machine,
+                      const traces::Summary& summary, const std::filesystem::path& work_directory);
 
 }  // namespace copysim::cli
