@@ -1,5 +1,6 @@
 // Moves 1 MiB through local tiles in five ways, and prints what OpenCL's profiling says of each.
 // Try: copysim run -m rpi3 -- build/examples/tiles
+// Given the path of faster_async.h, it includes that in the kernels.
 
 #include <CL/cl.h>
 
@@ -7,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
+#include <string>
 #include <vector>
 
 namespace {
@@ -53,7 +55,7 @@ double milliseconds_of(cl_event event) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   cl_platform_id platform = nullptr;
   cl_device_id device = nullptr;
   check(clGetPlatformIDs(1, &platform, nullptr), "find a platform");
@@ -61,7 +63,12 @@ int main() {
   cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   cl_command_queue queue =
       clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, nullptr);
-  cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+  const std::string include = argc > 1 ? "#define FASTER_ASYNC_IN_KERNEL\n#include \"" +
+                                             std::string{argv[1]} + "\"\n#line 1\n"
+                                       : "";
+  std::array texts{include.c_str(), source};
+  cl_program program =
+      clCreateProgramWithSource(context, texts.size(), texts.data(), nullptr, nullptr);
   check(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr), "build the kernels");
 
   std::vector<cl_int> output(tile_count * tile_ints);

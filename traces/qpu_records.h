@@ -22,13 +22,15 @@ struct DmaCount {
   }
 };
 
-/// What one QPU moved by DMA, and how long it stood still.
+/// What one QPU did, and how long it stood still.
 struct QpuUse {
   std::uint64_t dmas = 0;
   Bytes moved;
   Time mutex_wait{};
   Time dma_wait{};
   Time barrier_wait{};
+  std::uint64_t instructions = 0;
+  std::uint64_t mutex_acquisitions = 0;
 
   static void fields(auto& self, auto&& field) {
     field("dmas", self.dmas);
@@ -36,6 +38,25 @@ struct QpuUse {
     field("mutex_ns", self.mutex_wait);
     field("dma_ns", self.dma_wait);
     field("barrier_ns", self.barrier_wait);
+    field("instructions", self.instructions);
+    field("mutex_acquisitions", self.mutex_acquisitions);
+  }
+};
+
+/// What one line of a kernel asked of the DMA engines and the mutex.
+struct QpuLine {
+  std::string_view file;  ///< Empty for the program's own text.
+  std::uint64_t line = 0;
+  std::uint64_t dmas = 0;
+  Bytes moved;
+  std::uint64_t mutex_acquisitions = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("file", self.file);
+    field("line", self.line);
+    field("dmas", self.dmas);
+    field("moved_bytes", self.moved);
+    field("mutex_acquisitions", self.mutex_acquisitions);
   }
 };
 
@@ -51,6 +72,10 @@ struct QpuProfile {
   Time dma_busy{};  ///< Summed over the two engines.
   std::vector<DmaCount> shapes;
   std::vector<QpuUse> qpus;
+  std::uint64_t groups = 0;
+  std::uint64_t barriers = 0;  ///< Each counts once for its group.
+  std::vector<QpuLine> lines;
+  std::vector<std::string_view> caveats;  ///< Why no Pi could run the kernel as it was timed.
 
   static void fields(auto& self, auto&& field) {
     field("operation", self.operation);
@@ -62,6 +87,10 @@ struct QpuProfile {
     field("dma_busy_ns", self.dma_busy);
     field("shapes", self.shapes);
     field("qpus", self.qpus);
+    field("groups", self.groups);
+    field("barriers", self.barriers);
+    field("lines", self.lines);
+    field("caveats", self.caveats);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "traces/readable.h"
@@ -15,7 +16,78 @@ nlohmann::ordered_json qpu_json(const QpuUse& use) {
           {"moved_bytes", use.moved.count()},
           {"mutex_ns", use.mutex_wait.count()},
           {"dma_ns", use.dma_wait.count()},
-          {"barrier_ns", use.barrier_wait.count()}};
+          {"barrier_ns", use.barrier_wait.count()},
+          {"instructions", use.instructions},
+          {"mutex_acquisitions", use.mutex_acquisitions}};
+}
+
+/// A name and the cells after it.
+using Row = std::array<std::string, 11>;
+
+/// Waits are shares of the time that the kernel's QPUs had.
+Row kernel_row(const std::string& name, const QpuTotals& totals) {
+  const QpuUse all = totals.all_qpus();
+  const FractionalTime had = totals.busy * totals.qpus.size();
+  const auto share = [&](Time wait) {
+    return fmt::format("{:.0f}%", wait > Time::zero() ? 100 * wait / had : 0.0);
+  };
+  // The first release's traces have neither count.
+  const auto count = [&](std::uint64_t value) {
+    return all.instructions != 0 ? std::to_string(value) : "-";
+  };
+  const auto usual =
+      std::ranges::max_element(totals.shapes, {}, [](const auto& each) { return each.second; });
+  const std::string shape = usual == totals.shapes.end()
+                                ? "-"
+                                : fmt::format("{} x {} B", std::get<1>(usual->first),
+                                              std::get<Bytes>(usual->first).count());
+  return {name,
+          readable(totals.busy),
+          count(all.instructions),
+          count(all.mutex_acquisitions),
+          std::to_string(all.dmas),
+          readable(all.moved),
+          readable(totals.useful),
+          shape,
+          share(all.mutex_wait),
+          share(all.dma_wait),
+          share(all.barrier_wait)};
+}
+
+/// The lines with the most DMAs, in the source's order. A kernel's only line would repeat its row.
+void add_line_rows(std::vector<Row>& rows, const QpuTotals& totals) {
+  constexpr std::size_t most_lines = 5;
+  if (totals.lines.size() < 2) return;
+  using Entry = std::pair<QpuTotals::Place, QpuTotals::Line>;
+  std::vector<Entry> lines(totals.lines.begin(), totals.lines.end());
+  std::ranges::stable_sort(lines, std::greater{},
+                           [](const Entry& each) { return each.second.dmas; });
+  lines.resize(std::min(lines.size(), most_lines));
+  std::ranges::sort(lines, {}, &Entry::first);
+  for (const auto& [place, line] : lines) {
+    const auto& [file, number] = place;
+    rows.push_back({fmt::format("  {}{}", file.empty() ? "line " : file + ':', number), "", "",
+                    std::to_string(line.mutex_acquisitions), std::to_string(line.dmas),
+                    readable(line.moved)});
+  }
+}
+
+std::string aligned(const std::vector<Row>& rows) {
+  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    text += fmt::format("{:<{}}", row.front(), widths.front());
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      text += fmt::format("  {:>{}}", row[column], widths[column]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -23,6 +95,8 @@ nlohmann::ordered_json qpu_json(const QpuUse& use) {
 nlohmann::ordered_json qpu_kernel_json(const std::string& name, const QpuTotals& totals) {
   nlohmann::ordered_json kernel = {{"name", name},
                                    {"launches", totals.launches},
+                                   {"groups", totals.groups},
+                                   {"barriers", totals.barriers},
                                    {"busy_ns", totals.busy.count()},
                                    {"useful_bytes", totals.useful.count()},
                                    {"tmu_bytes", totals.tmu_bytes.count()}};
@@ -36,38 +110,31 @@ nlohmann::ordered_json qpu_kernel_json(const std::string& name, const QpuTotals&
                                 {"count", count}});
   }
   for (const QpuUse& qpu : totals.qpus) kernel["qpus"].push_back(qpu_json(qpu));
+  kernel["lines"] = nlohmann::ordered_json::array();
+  for (const auto& [place, line] : totals.lines) {
+    kernel["lines"].push_back({{"file", place.first},
+                               {"line", place.second},
+                               {"dmas", line.dmas},
+                               {"moved_bytes", line.moved.count()},
+                               {"mutex_acquisitions", line.mutex_acquisitions}});
+  }
+  kernel["caveats"] = totals.caveats;
   return kernel;
 }
 
-/// Waits are shares of the time that the kernel's QPUs had.
 std::string qpu_kernel_rows(const std::map<std::string, QpuTotals>& kernels) {
   if (kernels.empty()) return {};
-  std::size_t width = std::string_view{"kernel"}.size();
-  for (const auto& [name, totals] : kernels) width = std::max(width, name.size());
-  const auto line = [&](std::string_view name, const auto&... cells) {
-    return fmt::format("{:<{}}", name, width) +
-           fmt::format("{:>12}{:>11}{:>12}{:>12}{:>12}{:>7}{:>6}{:>9}\n", cells...);
-  };
-
-  std::string rows =
-      line("kernel", "time", "DMAs", "usual DMA", "useful", "moved", "mutex", "DMA", "barrier");
+  std::vector<Row> rows{{"kernel", "time", "instructions", "locks", "DMAs", "moved", "useful",
+                         "usual DMA", "mutex", "DMA", "barrier"}};
+  std::set<std::string> caveats;
   for (const auto& [name, totals] : kernels) {
-    const QpuUse all = totals.all_qpus();
-    const FractionalTime had = totals.busy * totals.qpus.size();
-    const auto share = [&](Time wait) {
-      return fmt::format("{:.0f}%", wait > Time::zero() ? 100 * wait / had : 0.0);
-    };
-    const auto usual =
-        std::ranges::max_element(totals.shapes, {}, [](const auto& each) { return each.second; });
-    const std::string shape = usual == totals.shapes.end()
-                                  ? "-"
-                                  : fmt::format("{} x {} B", std::get<1>(usual->first),
-                                                std::get<Bytes>(usual->first).count());
-    rows += line(name, readable(totals.busy), all.dmas, shape, readable(totals.useful),
-                 readable(all.moved), share(all.mutex_wait), share(all.dma_wait),
-                 share(all.barrier_wait));
+    rows.push_back(kernel_row(name, totals));
+    add_line_rows(rows, totals);
+    caveats.insert(totals.caveats.begin(), totals.caveats.end());
   }
-  return rows;
+  std::string text = aligned(rows);
+  for (const std::string& caveat : caveats) text += fmt::format("no Pi can run this: {}\n", caveat);
+  return text;
 }
 
 }  // namespace copysim::traces

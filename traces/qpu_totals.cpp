@@ -11,12 +11,16 @@ void add_use(QpuUse& total, const QpuUse& use) {
   total.mutex_wait += use.mutex_wait;
   total.dma_wait += use.dma_wait;
   total.barrier_wait += use.barrier_wait;
+  total.instructions += use.instructions;
+  total.mutex_acquisitions += use.mutex_acquisitions;
 }
 
 }  // namespace
 
 void QpuTotals::add(const QpuProfile& profile) {
   ++launches;
+  groups += profile.groups;
+  barriers += profile.barriers;
   busy += profile.end - profile.start;
   useful += profile.useful;
   tmu_bytes += profile.tmu_bytes;
@@ -27,6 +31,13 @@ void QpuTotals::add(const QpuProfile& profile) {
   for (std::size_t index = 0; index < profile.qpus.size(); ++index) {
     add_use(qpus[index], profile.qpus[index]);
   }
+  for (const QpuLine& each : profile.lines) {
+    Line& line = lines[{std::string{each.file}, each.line}];
+    line.dmas += each.dmas;
+    line.moved += each.moved;
+    line.mutex_acquisitions += each.mutex_acquisitions;
+  }
+  for (const std::string_view caveat : profile.caveats) caveats.emplace(caveat);
 }
 
 QpuUse QpuTotals::all_qpus() const {

@@ -40,7 +40,8 @@ Suppressions::Suppressions(std::string_view text, std::string_view origin) {
     }
     // A line number must not match the longer ones that begin like it.
     const std::size_t last = pattern.find_last_not_of("0123456789");
-    const bool has_line = last < pattern.size() - 1 && pattern[last] == ':';
+    const bool has_line = last < pattern.size() - 1 &&
+                          (pattern[last] == ':' || pattern.substr(0, last + 1).ends_with("line "));
     m_entries.push_back({name, '*' + pattern + (has_line ? "" : "*")});
   }
 }

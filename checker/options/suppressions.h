@@ -18,17 +18,26 @@ enum class Rule {
   overrun,
   agents,
   locks,
+  vpm_rows,
+  packed_vectors,
   tiny_copies,
   pageable_async,
   repeated_pinning,
   bar_reads,
   one_engine,
+  narrow_dma,
+  tile_in_ram,
+  repeated_copy,
+  needless_barriers,
+  scalar_stores,
 };
 
 constexpr auto names_of(Rule) {
   return std::to_array<std::string_view>({"unordered", "early-access", "freed", "overrun", "agents",
-                                          "locks", "tiny-copies", "pageable-async",
-                                          "repeated-pinning", "bar-reads", "one-engine"});
+                                          "locks", "vpm-rows", "packed-vectors", "tiny-copies",
+                                          "pageable-async", "repeated-pinning", "bar-reads",
+                                          "one-engine", "narrow-dma", "tile-in-ram",
+                                          "repeated-copy", "needless-barriers", "scalar-stores"});
 }
 
 constexpr bool is_advice(Rule rule) { return rule >= Rule::tiny_copies; }

@@ -184,9 +184,16 @@ Settings of(VideoCore& vc4) {
       {"tmu_hit_clocks", &vc4.tmu_hit_clocks, "latency of a TMU load from the cache", clocks},
       {"tmu_miss_clocks", &vc4.tmu_miss_clocks, "added when it misses", clocks},
       {"tmu_word_clocks", &vc4.tmu_word_clocks, "added for each element loaded", clocks},
+      {"tmu_line_clocks", &vc4.tmu_line_clocks, "added for each further cache line of a request",
+       clocks},
+      {"uniforms_clocks", &vc4.uniforms_clocks, "stall on reading the uniforms, once a group",
+       clocks},
       {"launch_ns", &vc4.launch, "starting the QPUs and seeing them end", delay},
       {"timeout_ms", &vc4.timeout_ms, "one work-item that runs longer is a hang", {1, 1e9}},
-      {"better_builtins", &vc4.better_builtins, "async copies as they could be, not as VC4CL's"},
+      {"better_builtins", &vc4.better_builtins,
+       "async copies with an intrinsic that VC4C lacks, so no Pi can run them"},
+      {"implicit_locks", &vc4.implicit_locks,
+       "whether loads and stores take the mutex, as on every Pi"},
   };
 }
 

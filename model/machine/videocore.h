@@ -21,9 +21,12 @@ struct VideoCore {
   std::uint32_t tmu_hit_clocks = 0;
   std::uint32_t tmu_miss_clocks = 0;
   std::uint32_t tmu_word_clocks = 0;
+  std::uint32_t tmu_line_clocks = 0;
+  std::uint32_t uniforms_clocks = 0;
   Time launch{};
   std::uint32_t timeout_ms = 0;
   bool better_builtins = false;
+  bool implicit_locks = true;
 };
 
 }  // namespace copysim::machine

@@ -161,8 +161,14 @@ void Qpus::describe(traces::QpuProfile& profile) const {
   profile.tmu_bytes = m_tmu_bytes;
   for (const Qpu& qpu : std::span{m_qpus}.first(m_job.qpus)) {
     const Qpu::Use& use = qpu.m_use;
-    profile.qpus.push_back({use.dmas, use.moved, time_of(use.mutex_wait), time_of(use.dma_wait),
-                            time_of(use.barrier_wait)});
+    const Clocks waits = use.mutex_wait + use.dma_wait + use.barrier_wait + use.other_stalls;
+    profile.qpus.push_back({.dmas = use.dmas,
+                            .moved = use.moved,
+                            .mutex_wait = time_of(use.mutex_wait),
+                            .dma_wait = time_of(use.dma_wait),
+                            .barrier_wait = time_of(use.barrier_wait),
+                            .instructions = (qpu.clock - waits) / clocks_per_instruction,
+                            .mutex_acquisitions = use.mutex_acquisitions});
   }
 }
 
@@ -184,12 +190,6 @@ void Qpu::stop(DeviceError error) {
   std::abort();  // A job that has stopped is never resumed.
 }
 
-void Qpu::wait_until(Clocks time, Clocks& waited) {
-  if (time <= clock) return;
-  waited += time - clock;
-  clock = time;
-}
-
 void Qpu::lock_mutex() {
   give_way();
   if (m_all->m_mutex_holder == nullptr) {
@@ -200,6 +200,7 @@ void Qpu::lock_mutex() {
     block(State::waiting_for_mutex);
   }
   m_holds_mutex = true;
+  ++m_use.mutex_acquisitions;
   execute(1);
 }
 
@@ -223,37 +224,47 @@ void Qpu::raise_semaphore(std::uint32_t semaphore) {
     target.waiters |= 1U << m_index;
     block(State::waiting_for_semaphore);
   }
-  target.raised[(target.first + target.value++) % target.raised.size()] = clock;
+  // A QPU that is ahead can get here before one that is behind.
+  std::uint32_t place = target.value++;
+  for (; place > 0 && target.raised[place - 1] > clock; --place) {
+    target.raised[place] = target.raised[place - 1];
+  }
+  target.raised[place] = clock;
   execute(1);
   m_all->wake_waiters(target);
 }
 
-void Qpu::lower_semaphore(std::uint32_t semaphore, std::uint32_t times) {
+void Qpu::lower_semaphore(std::uint32_t semaphore, std::uint32_t times,
+                          std::uint32_t instructions) {
   Qpus::Semaphore& target = m_all->m_semaphores[semaphore % semaphore_count];
   while (target.value < times) {
     m_wanted = times;
     target.waiters |= 1U << m_index;
     block(State::waiting_for_semaphore);
   }
-  for (; times > 0; --times, --target.value) {
-    wait_until(target.raised[target.first++ % target.raised.size()], m_use.barrier_wait);
-    execute(1);
+  for (const Clocks raised : std::span{target.raised}.first(times)) {
+    wait_until(raised, m_use.barrier_wait);
+    execute(instructions);
   }
+  target.value -= times;
+  std::copy_n(target.raised.begin() + times, target.value, target.raised.begin());
   m_all->wake_waiters(target);
 }
 
-void Qpu::dma(std::span<const DmaShape> round, std::uint64_t repeats, std::uint32_t loop) {
+void Qpu::dma(std::span<const DmaShape> round, std::uint64_t repeats, Loop loop) {
   // After a first round under the mutex, both engines are idle whenever they are wanted.
   const bool rounds_are_alike = m_holds_mutex && !m_all->m_job.traces_each_dma;
   for (std::uint64_t done = 0; done < repeats;) {
     const std::uint64_t count = rounds_are_alike && done > 0 ? repeats - done : 1;
-    for (const DmaShape& shape : round) run_dma(shape, count);
-    execute(loop * count);
+    for (const DmaShape& shape : round) {
+      run_dma(shape, count, &shape == &round.back() ? loop.hidden : 0);
+    }
+    execute((loop.instructions - loop.hidden) * count);
     done += count;
   }
 }
 
-void Qpu::run_dma(DmaShape shape, std::uint64_t count) {
+void Qpu::run_dma(DmaShape shape, std::uint64_t count, std::uint32_t hidden) {
   execute(dma_setup_instructions * count);
   if (!m_holds_mutex) give_way();
 
@@ -261,12 +272,14 @@ void Qpu::run_dma(DmaShape shape, std::uint64_t count) {
   Clocks& free_at = m_all->m_engine_free_at[static_cast<std::size_t>(shape.access)];
   const Clocks start = std::max(clock, free_at);
   free_at = start + use.duration * count;
+  execute(hidden * count);
   wait_until(free_at, m_use.dma_wait);
   execute(count);
 
   use.count += count;
   m_use.dmas += count;
   m_use.moved += Bytes{shape.row_bytes} * shape.rows * count;
+  m_use.sdram_traffic += use.bursts * count;
   Qpus::Slice& slice = m_all->m_slice;
   (shape.access == Access::read ? slice.read : slice.written) += use.bursts * count;
   if (m_all->m_job.traces_each_dma) slice.dmas.push_back({m_index, shape, start, free_at});

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/device_error.h"
@@ -25,28 +26,47 @@ class Qpu {
  public:
   enum class State { running, waiting_for_mutex, waiting_for_semaphore, finished };
 
+  /// Since the job began.
+  struct Use {
+    std::uint64_t dmas = 0;
+    std::uint64_t mutex_acquisitions = 0;
+    Bytes moved;
+    Bytes sdram_traffic;  ///< In whole bursts, the TMU's included.
+    Clocks mutex_wait = 0;
+    Clocks dma_wait = 0;
+    Clocks barrier_wait = 0;
+    Clocks other_stalls = 0;
+  };
+
+  /// The instructions of one round of DMAs, beyond those that set each up and await it.
+  struct Loop {
+    std::uint32_t instructions = 0;
+    std::uint32_t hidden = 0;  ///< Those of them that run during the round's last DMA.
+  };
+
   [[nodiscard]] std::uint32_t index() const { return m_index; }
   [[nodiscard]] State state() const { return m_state; }
   [[nodiscard]] bool holds_mutex() const { return m_holds_mutex; }
+  [[nodiscard]] const Use& use() const { return m_use; }
 
   void execute(std::uint64_t instructions) { clock += instructions * clocks_per_instruction; }
+  void stall(Clocks clocks) { wait_until(clock + clocks, m_use.other_stalls); }
   /// Lets QPUs that are behind this one catch up.
   void give_way();
 
   void lock_mutex();
   void unlock_mutex();
   void raise_semaphore(std::uint32_t semaphore);
-  void lower_semaphore(std::uint32_t semaphore, std::uint32_t times = 1);
+  /// Each time takes `instructions`.
+  void lower_semaphore(std::uint32_t semaphore, std::uint32_t times, std::uint32_t instructions);
 
-  /// Sets up, starts and awaits each DMA in turn, `repeats` times, with `loop` instructions to
-  /// each round. Under the mutex, many rounds cost the simulator no more than one.
-  void dma(std::span<const DmaShape> round, std::uint64_t repeats = 1, std::uint32_t loop = 0);
-  void dma(DmaShape shape) { dma({&shape, 1}); }
+  /// Sets up, starts and awaits each DMA in turn, `repeats` times. Under the mutex, many rounds
+  /// cost the simulator no more than one.
+  void dma(std::span<const DmaShape> round, std::uint64_t repeats, Loop loop);
   /// Moves one row between the VPM and a register.
   void access_vpm(Access access) { execute(access == Access::read ? 6 : 2); }
-  /// A load that is `queued` behind another has its latency hidden.
-  void load_through_tmu(std::uint32_t address, std::uint32_t size, std::uint32_t lanes,
-                        bool queued);
+  /// Waits for the data. A load that `joins` the last request only takes more lanes of it.
+  void load_through_tmu(std::uint32_t address, std::uint32_t size, std::uint32_t lanes, bool joins);
 
   /// Ends the job. It does not unwind, since the program's frames need not allow that.
   [[noreturn]] void stop(DeviceError error);
@@ -57,23 +77,21 @@ class Qpu {
  private:
   friend class Qpus;
 
-  struct Use {
-    std::uint64_t dmas = 0;
-    Bytes moved;
-    Clocks mutex_wait = 0;
-    Clocks dma_wait = 0;
-    Clocks barrier_wait = 0;
-  };
-
-  void wait_until(Clocks time, Clocks& waited);
+  void wait_until(Clocks time, Clocks& waited) {
+    if (time <= clock) return;
+    waited += time - clock;
+    clock = time;
+  }
   void block(State state);
-  void run_dma(DmaShape shape, std::uint64_t count);
+  void run_dma(DmaShape shape, std::uint64_t count, std::uint32_t hidden);
 
   Qpus* m_all = nullptr;
   std::uint32_t m_index = 0;
   State m_state = State::finished;
   bool m_holds_mutex = false;
-  std::uint32_t m_wanted = 0;  ///< How far it waits to lower a semaphore.
+  bool m_tmu_request_missed = false;
+  std::uint32_t m_tmu_line = 0;  ///< The last that the request reached.
+  std::uint32_t m_wanted = 0;    ///< How far it waits to lower a semaphore.
   Use m_use;
 };
 
@@ -131,9 +149,8 @@ class Qpus {
   };
 
   struct Semaphore {
-    /// When each unit of its value was added, oldest first from `first`.
-    std::array<Clocks, highest_semaphore_value + 1> raised{};
-    std::uint32_t first = 0;
+    /// When each unit of its value was added, earliest first.
+    std::array<Clocks, highest_semaphore_value> raised{};
     std::uint32_t value = 0;
     std::uint32_t waiters = 0;  ///< A bit for each QPU.
   };
@@ -165,14 +182,24 @@ class Qpus {
 };
 
 inline void Qpu::load_through_tmu(std::uint32_t address, std::uint32_t size, std::uint32_t lanes,
-                                  bool queued) {
+                                  bool joins) {
   const machine::VideoCore& vc4 = m_all->m_machine.vc4;
   const std::uint32_t misses = m_all->m_cache.read(address, size);
   m_all->m_slice.read += Bytes{cache_line_bytes} * misses;
+  m_use.sdram_traffic += Bytes{cache_line_bytes} * misses;
   m_all->m_tmu_bytes += Bytes{size};
-  execute(2);  // One writes the address, and one takes the result.
-  clock += Clocks{lanes} * vc4.tmu_word_clocks;
-  if (!queued) clock += vc4.tmu_hit_clocks + (misses != 0 ? vc4.tmu_miss_clocks : 0);
+  Clocks wait = Clocks{lanes} * vc4.tmu_word_clocks;
+  const std::uint32_t line = address / cache_line_bytes;
+  if (!joins) {
+    wait += vc4.tmu_hit_clocks;
+    m_tmu_request_missed = false;
+  } else if (line != m_tmu_line) {
+    wait += vc4.tmu_line_clocks;
+  }
+  m_tmu_line = (address + size - 1) / cache_line_bytes;
+  wait += Clocks{m_tmu_line - line} * vc4.tmu_line_clocks;
+  if (misses != 0 && !std::exchange(m_tmu_request_missed, true)) wait += vc4.tmu_miss_clocks;
+  stall(wait);
 }
 
 }  // namespace copysim::model::vc4

@@ -22,8 +22,6 @@ inline constexpr std::uint32_t highest_semaphore_value = 15;
 inline constexpr std::uint32_t vpm_rows = 64;
 inline constexpr std::uint32_t vpm_row_bytes = 64;
 inline constexpr std::uint32_t cache_line_bytes = 64;
-/// More TMU loads than this in flight are not reliable.
-inline constexpr std::uint32_t tmu_queue_depth = 4;
 /// A load's pitch, and the gap between a store's rows, have 13 bits.
 inline constexpr std::uint32_t longest_pitch = (1 << 13) - 1;
 

@@ -18,10 +18,11 @@ copysim_simulated_test(opencl_suite PROGRAM $<TARGET_FILE:opencl_suite> OPTIONS 
 copysim_simulated_test(opencl_example PROGRAM $<TARGET_FILE:example_tiles> OPTIONS -m rpi-zero)
 
 copysim_test_suite(opencl_tests
-  SOURCES run_test.cpp silicon_test.cpp
+  SOURCES advice_test.cpp hazards_test.cpp run_test.cpp silicon_test.cpp vc4c_test.cpp
   LIBRARIES copysim_model copysim_test_support Boost::headers)
 target_compile_definitions(opencl_tests PRIVATE
   COPYSIM_ASYNC_HEADER="${COPYSIM_SHARED_DIR}/upstream/_async.h"
+  COPYSIM_FASTER_HEADER="${PROJECT_SOURCE_DIR}/examples/faster_async.h"
   COPYSIM_VC4_SILICON="${COPYSIM_SHARED_DIR}/silicon/vc4.csv")
 # SystemC's library needs the model's definition of this, though these tests use no other of its.
 target_link_options(opencl_tests PRIVATE LINKER:--undefined=sc_main)

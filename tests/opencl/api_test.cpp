@@ -159,6 +159,27 @@ TEST_F(Api, RefusesGroupsThatDoNotFit) {
   EXPECT_EQ(enqueue(made, {10}, {4}), CL_INVALID_WORK_GROUP_SIZE);
 }
 
+TEST_F(Api, ChoosesTheGroupAsVc4clDoes) {
+  const std::string source = R"(
+    __kernel void k(__global int* sizes) { for (int d = 0; d < 3; ++d) sizes[d] = get_local_size(d); })";
+  cl_mem sizes = buffer(std::vector<int>(3));
+  const auto group_for = [&](cl_kernel made, const Sizes& global) {
+    run(made, global);
+    return read<int>(sizes);
+  };
+  cl_kernel any = kernel(build(source), "k", sizes);
+  EXPECT_EQ(group_for(any, {17, 120}), (std::vector{1, 1, 1}));
+  EXPECT_EQ(group_for(any, {4, 30}), (std::vector{4, 1, 1}));
+  EXPECT_EQ(group_for(any, {100}), (std::vector{10, 1, 1}));
+  EXPECT_EQ(group_for(any, {2, 3, 2}), (std::vector{2, 3, 2}));
+
+  cl_kernel fixed =
+      kernel(build("__attribute__((reqd_work_group_size(2, 3, 1)))" + source), "k", sizes);
+  EXPECT_EQ(group_for(fixed, {24, 6}), (std::vector{2, 3, 1}));
+  EXPECT_EQ(enqueue(fixed, {24, 7}, {}), CL_INVALID_WORK_GROUP_SIZE);
+  EXPECT_EQ(enqueue(fixed, {24}, {}), CL_INVALID_WORK_GROUP_SIZE);
+}
+
 TEST_F(Api, TheBuildLogSaysWhatIsWrong) {
   const auto log_of = [&](const std::string& source, cl_int expected, const char* options = "") {
     cl_program bad = program(source);

@@ -92,12 +92,6 @@ struct Device {
     succeed(clFinish(queue), "clFinish");
   }
 
-  cl_platform_id platform = nullptr;
-  cl_device_id id = nullptr;
-  cl_context context = nullptr;
-  cl_command_queue queue = nullptr;
-
- private:
   template <class T>
   static cl_int set(cl_kernel made, cl_uint index, const T& value) {
     return clSetKernelArg(made, index, sizeof(T), &value);  // NOLINT(bugprone-sizeof-expression)
@@ -105,6 +99,11 @@ struct Device {
   static cl_int set(cl_kernel made, cl_uint index, Local local) {
     return clSetKernelArg(made, index, local.size, nullptr);
   }
+
+  cl_platform_id platform = nullptr;
+  cl_device_id id = nullptr;
+  cl_context context = nullptr;
+  cl_command_queue queue = nullptr;
 };
 
 template <class T>

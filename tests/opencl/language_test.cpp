@@ -140,6 +140,46 @@ TEST_F(Language, ReducesWithBarriersAndAtomics) {
   EXPECT_THAT(read<int>(totals), ElementsAre(799 * 800 / 2, 100, 799, 1600));
 }
 
+TEST_F(Language, HasVc4clsExtensions) {
+  cl_mem out = buffer(std::vector<int>(7));
+  run(kernel(build(R"(
+    #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+    #if cl_arm_core_id && cl_arm_integer_dot_product_accumulate_int16
+    __kernel void k(__global int* out, int n) {
+      const char4 a = (char4)(1, -2, 3, n), b = (char4)(5, 6, 7, -8);
+      out[0] = arm_dot(a, b);
+      out[1] = arm_dot((uchar4)255, (uchar4)n);
+      out[2] = arm_dot_acc(a, b, 1000);
+      out[3] = arm_dot_acc((short2)(-300, n), (short2)(200, 3), 1);
+      out[4] = arm_dot_acc_sat(a, b, INT_MIN + n);
+      out[5] = arm_get_core_id() + 1;
+      counter32_t counter = (counter32_t)out + 6;
+      atomic_inc(counter);
+    }
+    #endif)",
+                   "-Werror"),
+             "k", out, 10),
+      {1});
+  EXPECT_THAT(read<int>(out), ElementsAre(-66, 10200, 934, -59969, INT32_MIN, 1, 1));
+}
+
+TEST_F(Language, KeepsLocalMemoryUntilEveryRowOfAGroupHasReadIt) {
+  cl_mem out = buffer(std::vector<int>(16));
+  run(kernel(build(R"(
+    __kernel void k(__global int* out, int n) {
+      __local int shared[2];
+      if (get_local_id(1) == 0) shared[get_local_id(0)] = get_group_id(0);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (get_local_id(1) == 0) return;
+      uint slow = n;
+      for (int j = 0; j < n; ++j) slow = slow * slow | 1;
+      if (slow != 0) out[get_global_id(0)] = ((volatile __local int*)shared)[get_local_id(0)] + 1;
+    })"),
+             "k", out, 500),
+      {16, 2}, {2, 2});
+  EXPECT_THAT(read<int>(out), ElementsAre(1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8));
+}
+
 TEST_F(Language, Prints) {
   ::testing::internal::CaptureStdout();
   result<int>(1, R"(

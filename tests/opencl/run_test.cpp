@@ -1,60 +1,30 @@
 // `copysim run` on a Pi, and on PoCL through the passthrough.
 
-#include <gmock/gmock.h>
-
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
-#include "tests/support/command.h"
+#include "tests/opencl/pi_run.h"
 
 namespace copysim::testing {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::Contains;
 using ::testing::ElementsAre;
-using ::testing::Field;
 using ::testing::HasSubstr;
-using ::testing::IsEmpty;
 using ::testing::Pair;
 using traces::Access;
 using traces::Direction;
 using traces::Engine;
 using traces::FindingKind;
-using Shape = traces::QpuTotals::Shape;
 
-const std::string opencl_scenarios = test_program("opencl_scenarios");
 const std::string upstream_header = COPYSIM_ASYNC_HEADER;
+const std::string faster_header = COPYSIM_FASTER_HEADER;
+const std::string faster_in_kernel =
+    "#define FASTER_ASYNC_IN_KERNEL\n#include \"" + faster_header + "\"\n";
 const std::string pocl_file = "/etc/OpenCL/vendors/pocl.icd";
 const Words on_pocl{"OCL_ICD_VENDORS=" + pocl_file, "POCL_KERNEL_CACHE=0"};
 const Words better{"--set", "vc4.better_builtins=true"};
-
-SimulatedRun run_on_pi(Words arguments, Words options = {}) {
-  arguments.insert(arguments.begin(), opencl_scenarios);
-  options.insert(options.begin(), {"-m", "rpi3"});
-  return SimulatedRun(arguments, options);
-}
-
-/// The body starts on line 2.
-SimulatedRun run_body(const std::string& body, const Words& options = {},
-                      const std::string& x = "12", const std::string& y = "1",
-                      const std::string& groups = "1") {
-  const std::string head =
-      "__kernel void k(__global int* in, __global int* out, __local int* scratch, int n) {\n";
-  return run_on_pi({"kernel", head + body + "}", x, y, groups}, options);
-}
-
-std::string awaited(const std::string& copy) {
-  return "event_t e = async_work_group_" + copy + "; wait_group_events(1, &e);";
-}
-
-traces::QpuTotals profile_of(const SimulatedRun& run) {
-  EXPECT_EQ(run.status, 0) << run.err;
-  return run.summary().qpu_kernels.at("k");
-}
-
-auto finding(FindingKind kind, const auto&... parts) {
-  return AllOf(Field(&traces::Summary::Finding::kind, kind),
-               Field(&traces::Summary::Finding::message, HasSubstr(parts))...);
-}
 
 TEST(AsyncCopies, GiveTheSameDataAsPoclWhoeverWroteThem) {
   COPYSIM_NEEDS(pocl_file, "the package pocl-opencl-icd");
@@ -62,15 +32,23 @@ TEST(AsyncCopies, GiveTheSameDataAsPoclWhoeverWroteThem) {
   // The data does not depend on the group, and PoCL compiles much faster for one work-item.
   const Command pocl({opencl_scenarios, "async", "1", "1"}, on_pocl);
   ASSERT_EQ(pocl.status, 0) << pocl.err;
-  // Two groups each write 61 elements of each width, 34 lanes in all, of types that sum to 18
+  // Two groups each write 131 elements of each width, 34 lanes in all, of types that sum to 18
   // bytes.
-  ASSERT_EQ(std::ranges::count(pocl.out, '\n'), 2 * 61 * 34 * 18);
+  ASSERT_EQ(std::ranges::count(pocl.out, '\n'), 2 * 131 * 34 * 18);
 
   const SimulatedRun upstream = run_on_pi({"async", "4", "3"}, {"--async-header", upstream_header});
   const SimulatedRun own = run_on_pi({"async", "4", "3"});
   EXPECT_TRUE(upstream.out == pocl.out) << upstream.err;
   EXPECT_TRUE(own.out == pocl.out) << own.err;
   EXPECT_TRUE(run_on_pi({"async", "4", "3"}, better).out == pocl.out);
+  // Only the library's copies meet a hazard, with their 3-vectors.
+  EXPECT_EQ(upstream.status, 3);
+  for (const SimulatedRun& faster :
+       {run_on_pi({"async", "4", "3"}, {"--async-header", faster_header}),
+        run_on_pi({"async", "4", "3", faster_in_kernel})}) {
+    EXPECT_TRUE(faster.out == pocl.out) << faster.err;
+    EXPECT_EQ(faster.status, 0);
+  }
 
   const traces::Summary expected = upstream.summary();
   const traces::Summary actual = own.summary();
@@ -80,42 +58,41 @@ TEST(AsyncCopies, GiveTheSameDataAsPoclWhoeverWroteThem) {
   }
 }
 
-TEST(AsyncCopies, TakeTheDmasThatVc4cGenerates) {
-  const auto shapes = [](const std::string& body) { return profile_of(run_body(body)).shapes; };
-  const auto pairs = [](Bytes size, std::uint64_t count) {
-    return ElementsAre(Pair(Shape{Access::read, 1, size}, count),
-                       Pair(Shape{Access::write, 1, size}, count));
-  };
-  EXPECT_THAT(shapes(awaited("copy(scratch, in, 256, 0)")), pairs(64_B, 16));
-  EXPECT_THAT(shapes(awaited("copy(scratch, in, 21, 0)")), pairs(28_B, 3));
-  EXPECT_THAT(shapes(awaited("copy(scratch, in, n, 0)")), pairs(4_B, 256));
-  EXPECT_THAT(shapes("__local int t[63];" + awaited("copy(t, in, 16, 0)")), pairs(64_B, 1));
-  EXPECT_THAT(shapes("__local int t[62];" + awaited("copy(t, in, 16, 0)")),
-              ElementsAre(Pair(Shape{Access::read, 16, 4_B}, 1)));
-}
-
-TEST(AsyncCopies, BetterOnesFillWholeRowsOnce) {
-  const std::string body = awaited("copy(scratch, in, n, 0)");
-  const SimulatedRun run = run_body(body, better, "4", "3");
+TEST(AsyncCopies, BetterOnesFillWholeRowsOnceButNotOnAPi) {
+  const SimulatedRun run = run_body(awaited("copy(scratch, in, n, 0)"), {4, 3}, better);
   EXPECT_THAT(profile_of(run).shapes, ElementsAre(Pair(Shape{Access::read, 16, 64_B}, 1),
                                                   Pair(Shape{Access::write, 16, 64_B}, 1)));
-  EXPECT_THAT(run.summary().findings, IsEmpty());
+  EXPECT_THAT(run.err, HasSubstr("no Pi can run this: VC4C lacks copysim_dma_copy_2d"));
 }
 
-TEST(AsyncCopies, WasteIsAdvice) {
+TEST(AsyncCopies, TheFasterHeaderMovesEachByteOnceWithVc4csIntrinsics) {
+  const Words header{"--async-header", faster_header};
+  const std::string plain = awaited("copy(scratch, in, 256, 0)");
+  for (const std::string& body : {plain, awaited("strided_copy(scratch, in, 256, 2, 0)")}) {
+    const traces::QpuTotals profile = profile_of(run_body(body, {4, 3}, header));
+    EXPECT_EQ(profile.all_qpus().moved, 2_KiB);
+    EXPECT_THAT(profile.caveats, ::testing::IsEmpty());
+  }
+  EXPECT_THAT(
+      profile_of(run_source(faster_in_kernel + kernel_with(plain), {4, 3})).shapes,
+      ElementsAre(Pair(Shape{Access::read, 1, 64_B}, 16), Pair(Shape{Access::write, 1, 64_B}, 16)));
+  EXPECT_THAT(
+      profile_of(run_body("__local int t[40];" + awaited("copy(t, in, 40, 0)"), {}, header)).shapes,
+      ElementsAre(Pair(Shape{Access::read, 8, 4_B}, 1), Pair(Shape{Access::read, 16, 4_B}, 2)));
+}
+
+TEST(AsyncCopies, WasteInTheUnmodifiedHeaderIsAdvice) {
   COPYSIM_NEEDS(upstream_header, "upstream/_async.h under COPYSIM_SHARED_DIR");
   const Words header{"--async-header", upstream_header};
-  const std::string plain = awaited("copy(scratch, in, 256, 0)");
-  EXPECT_THAT(run_body(plain, header).summary().findings, IsEmpty());
-
-  const SimulatedRun square = run_body(plain, header, "4", "3", "5");
+  const SimulatedRun square = run_body(awaited("copy(scratch, in, 256, 0)"), {4, 3, 5}, header);
   EXPECT_THAT(square.summary().findings,
-              ElementsAre(finding(FindingKind::advice, "line 2", "4x3", "3 times")));
+              Contains(finding(FindingKind::advice, "line 2", "4x3", "3 times")));
   EXPECT_EQ(profile_of(square).useful, 5_KiB);
   EXPECT_EQ(square.summary().transfers.at({Direction::d2d, Engine::vpm_dma}).bytes, 5_KiB * 3 * 2);
 
-  EXPECT_THAT(run_body(awaited("strided_copy(scratch, in, 8, 2, 0)"), header).summary().findings,
-              ElementsAre(finding(FindingKind::advice, "all 12 work-items", "12 times")));
+  EXPECT_THAT(
+      run_body(awaited("strided_copy(scratch, in, 8, 2, 0)"), {}, header).summary().findings,
+      Contains(finding(FindingKind::advice, "all 12 work-items", "12 times")));
 }
 
 TEST(AsyncCopies, TheUsersHeaderIsWhatRuns) {
@@ -127,9 +104,10 @@ TEST(AsyncCopies, TheUsersHeaderIsWhatRuns) {
                    "const __global int* from, size_t n, event_t e) OVERLOADABLE "
                    "{ printf(\"mine %u\", n); return e; }\r\n");
   const std::string body = "async_work_group_copy(scratch, in, n, 0);";
-  EXPECT_EQ(run_body(body, {"--async-header", header}, "1").out, "mine 256");
+  EXPECT_EQ(run_body(body, {.x = 1}, {"--async-header", header}).out, "mine 256");
 
-  const SimulatedRun broken = run_body(body, {"--async-header", folder.write("bad.h", "\noops")});
+  const SimulatedRun broken =
+      run_body(body, {}, {"--async-header", folder.write("bad.h", "\noops")});
   EXPECT_EQ(broken.status, 2);
   EXPECT_THAT(broken.err, HasSubstr("bad.h:2:1: error"));
 }
@@ -148,15 +126,42 @@ TEST(VideoCoreProfile, SeparatesTmuLoadsFromDmasAndWaits) {
   EXPECT_GT(in_place.all_qpus().barrier_wait, Time::zero());
 }
 
+TEST(VideoCoreProfile, CountsDmasAndLocksByLine) {
+  const SimulatedRun run = run_body(
+      awaited("copy(scratch, in, 10, 0)") + "\n\nout[get_global_id(0)] = n;", {.groups = 3});
+  const nlohmann::json kernel =
+      nlohmann::json::parse(read_file(run.result("summary.json")))["qpu_kernels"][0];
+  EXPECT_EQ(kernel["lines"], R"([
+    {"file": "", "line": 2, "dmas": 60, "moved_bytes": 240, "mutex_acquisitions": 3},
+    {"file": "", "line": 4, "dmas": 36, "moved_bytes": 144, "mutex_acquisitions": 36}])"_json);
+  EXPECT_EQ(kernel["mutex_acquisitions"], 39);
+  EXPECT_THAT(run.err, ::testing::ContainsRegex("\n  line 4 +36 +36 +144 B\n"));
+}
+
+TEST(VideoCoreProfile, AKeyTakesOnlyTheImplicitLocksAway) {
+  const std::string body =
+      "for (int j = 0; j < n; ++j) out[get_local_id(0) + j] += j;"
+      "atomic_inc(in);" +
+      awaited("copy(scratch, in, 1, 0)");
+  const traces::QpuTotals usual = profile_of(run_body(body));
+  const SimulatedRun run = run_body(body, {}, {"--set", "vc4.implicit_locks=false"});
+  const traces::QpuTotals unlocked = profile_of(run);
+  EXPECT_EQ(usual.all_qpus().mutex_acquisitions, 12 * 256 * 2 + 12 + 1);
+  EXPECT_EQ(unlocked.all_qpus().mutex_acquisitions, 12 + 1);
+  EXPECT_EQ(unlocked.shapes, usual.shapes);
+  EXPECT_LT(unlocked.busy, usual.busy);
+  EXPECT_THAT(run.err, HasSubstr("no Pi can run this: vc4.implicit_locks"));
+}
+
 TEST(VideoCoreProfile, TracingEachDmaChangesNoTime) {
   const std::string body = awaited("copy(scratch, in, n, 0)");
-  const SimulatedRun brief = run_body(body, {}, "4", "3", "3");
-  const SimulatedRun detailed = run_body(body, {"--trace-dma"}, "4", "3", "3");
+  const SimulatedRun brief = run_body(body, {4, 3, 3});
+  const SimulatedRun detailed = run_body(body, {4, 3, 3}, {"--trace-dma"});
   std::uint64_t records = 0;
   detailed.each<traces::VpmDma>([&](const traces::VpmDma&) { ++records; });
   EXPECT_EQ(records, 3 * 3 * 256 * 2);
   EXPECT_EQ(read_file(detailed.result("summary.json")), read_file(brief.result("summary.json")));
-  EXPECT_EQ(read_file(run_body(body, {}, "4", "3", "3").result("trace.jsonl")),
+  EXPECT_EQ(read_file(run_body(body, {4, 3, 3}).result("trace.jsonl")),
             read_file(brief.result("trace.jsonl")));
 }
 
@@ -178,14 +183,16 @@ TEST(VideoCoreFindings, OutOfBoundsIsAFault) {
 
 TEST(VideoCoreFindings, WaitingForEverIsAHang) {
   constexpr FindingKind hang = FindingKind::hang;
-  for (const char* groups : {"1", "2"}) {
-    expect_stop(run_body("if (get_local_id(0) > 6) barrier(0);", {}, "12", "1", groups), hang,
+  for (const int groups : {1, 2}) {
+    expect_stop(run_body("if (get_local_id(0) > 6) barrier(0);", {.groups = groups}), hang,
                 "line 2", "only 5 of the group's 12");
   }
-  for (const char* items : {"1", "12"}) {
-    expect_stop(run_body("vc4cl_mutex_lock();", {}, items), hang, "line 2", "mutex");
+  expect_stop(run_body("if (get_local_id(0) / 6 == get_group_id(0)) barrier(0);", {.groups = 2}),
+              hang, "only 6 of the group's 12");
+  for (const int items : {1, 12}) {
+    expect_stop(run_body("vc4cl_mutex_lock();", {.x = items}), hang, "line 2", "mutex");
   }
-  expect_stop(run_body("while (n) {}", {"--set", "vc4.timeout_ms=10"}), hang, "loop");
+  expect_stop(run_body("while (n) {}", {}, {"--set", "vc4.timeout_ms=10"}), hang, "loop");
   expect_stop(run_on_pi({"abandoned"}), hang, "user event");
 }
 
@@ -201,6 +208,23 @@ TEST(VideoCoreRun, RefusesWhatDoesNotApply) {
   expect_refusal({"run", "-m", "rpi3", "--set", "host_link.lanes=8", "true"}, "machines rpi3");
   expect_refusal({"run", "--trace-dma", "true"}, "rpi3");
   expect_refusal({"bench", "-m", "rpi-zero"}, "AMD");
+}
+
+TEST(VideoCoreRun, OpenclOnAnAmdMachineNamesTheCause) {
+  const ScratchFolder no_platforms;
+  for (const Words& platforms :
+       {on_pocl, Words{"OCL_ICD_VENDORS=" + (no_platforms / "").string()}}) {
+    const SimulatedRun run({opencl_scenarios, "tiles", "int", "1"}, {}, platforms);
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.err, HasSubstr("use -m rpi3"));
+  }
+}
+
+TEST(VideoCoreRun, OpenclOnTheHostStillWorksBesideAnAmdGpu) {
+  COPYSIM_NEEDS(pocl_file, "the package pocl-opencl-icd");
+  const SimulatedRun run({opencl_scenarios, "beside_hsa", "int", "1"}, {}, on_pocl);
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.err, HasSubstr("OpenCL calls were not simulated"));
 }
 
 TEST(VideoCoreRun, ObjectsCanBeReleasedAtExit) {

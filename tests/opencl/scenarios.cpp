@@ -1,5 +1,6 @@
 // OpenCL programs for the tests and the benchmark to run, on the model or on any other platform.
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -16,21 +17,34 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-/// SOURCE X Y GROUPS: runs `k(in, out, scratch, n)` on groups of X by Y. Each has 1024 ints, and n
-/// is 256.
+/// SOURCE X Y GROUPS INTS: runs `k` on groups of X by Y. Each buffer counts up to INTS, a __local
+/// argument has 4 KiB, and an int is 256.
 int run_kernel(const Arguments& arguments) {
   const Device device;
   const Sizes group{std::stoul(arguments.at(1)), std::stoul(arguments.at(2))};
-  device.run(Device::kernel(device.build(arguments.at(0)), "k", device.buffer(counting<int>(1024)),
-                            device.buffer(std::vector<int>(1024)), Local{4096}, 256),
-             {group[0] * std::stoul(arguments.at(3)), group[1]}, group);
+  cl_kernel kernel = Device::kernel(device.build(arguments.at(0), "-cl-kernel-arg-info"), "k");
+  cl_uint count = 0;
+  clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr);
+  for (cl_uint index = 0; index < count; ++index) {
+    cl_kernel_arg_address_qualifier space = 0;
+    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
+                       nullptr);
+    if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL) {
+      Device::set(kernel, index, device.buffer(counting<int>(std::stoul(arguments.at(4)))));
+    } else if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {
+      Device::set(kernel, index, Local{4096});
+    } else {
+      Device::set(kernel, index, 256);
+    }
+  }
+  device.run(kernel, {group[0] * std::stoul(arguments.at(3)), group[1]}, group);
   return 0;
 }
 
 constexpr std::string_view async_source = R"(
 #define COPIES(T, part) {                                                                        \
-  const __global T* from = (const __global T*)(in + part * 8192) + get_group_id(0) * 64;         \
-  __global T* to = (__global T*)(out + part * 16384) + get_group_id(0) * 128;                    \
+  const __global T* from = (const __global T*)(in + part * 16384) + get_group_id(0) * 64;         \
+  __global T* to = (__global T*)(out + part * 32768) + get_group_id(0) * 256;                    \
   __local T* given = (__local T*)scratch;                                                        \
   prefetch(from, 20);                                                                            \
   event_t events[2];                                                                             \
@@ -43,6 +57,10 @@ constexpr std::string_view async_source = R"(
   events[0] = async_work_group_strided_copy(to + 40, given + n, 19, 2, events[0]);               \
   events[1] = async_work_group_strided_copy(to + 80, own_##part, 9, 5, 0);                       \
   wait_group_events(2, events);                                                                  \
+  events[0] = async_work_group_copy(given, from, 70, 0); \
+  wait_group_events(1, events); \
+  events[0] = async_work_group_copy(to + 128, given, 70, 0); \
+  wait_group_events(1, events); \
   barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
 }
 #define KERNEL(T)                                                                                \
@@ -55,25 +73,26 @@ constexpr std::string_view async_source = R"(
 KERNEL(char) KERNEL(uchar) KERNEL(short) KERNEL(ushort) KERNEL(int) KERNEL(uint) KERNEL(float)
 )";
 
-/// X Y: prints what every kind of async copy leaves in a buffer, on groups of X by Y.
+/// X Y [PREAMBLE]: prints what every kind of async copy leaves in a buffer, on groups of X by Y.
 int run_async_copies(const Arguments& arguments) {
   const Device device;
   const Sizes group{std::stoul(arguments.at(0)), std::stoul(arguments.at(1))};
-  cl_program program = device.build(std::string{async_source});
+  cl_program program =
+      device.build((arguments.size() > 2 ? arguments[2] : "") + std::string{async_source});
   std::mt19937 random(1);
-  std::vector<std::uint8_t> input(6 * 8192);
+  std::vector<std::uint8_t> input(6 * 16384);
   for (std::uint8_t& byte : input) byte = random() % 100 + 1;
 
   const std::map<std::string, std::size_t> sizes{{"char", 1},   {"uchar", 1}, {"short", 2},
                                                  {"ushort", 2}, {"int", 4},   {"uint", 4},
                                                  {"float", 4}};
   for (const auto& [type, size] : sizes) {
-    cl_mem out = device.buffer(std::vector<std::uint8_t>(6 * 16384));
-    device.run(Device::kernel(program, "copy_" + type, device.buffer(input), out, Local{4096}, 23),
+    cl_mem out = device.buffer(std::vector<std::uint8_t>(6 * 32768));
+    device.run(Device::kernel(program, "copy_" + type, device.buffer(input), out, Local{8192}, 23),
                {2 * group[0], group[1]}, group);
     const std::vector<std::uint8_t> result = device.read<std::uint8_t>(out);
     for (std::size_t at = 0; at < result.size(); ++at) {
-      const bool is_padding = at / 16384 == 2 && at / size % 4 == 3;
+      const bool is_padding = at / 32768 == 2 && at / size % 4 == 3;
       if (result[at] != 0 && !is_padding) fmt::print("{} {} {}\n", type, at, result[at]);
     }
   }
@@ -104,6 +123,12 @@ int run_tiles(const Arguments& arguments) {
   return device.read<int>(out) == input ? 0 : 1;
 }
 
+/// The same, in a process that has also opened an AMD GPU.
+int run_tiles_beside_hsa(const Arguments& arguments) {
+  const auto start = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "hsa_init"));
+  return start != nullptr && start() == 0 ? run_tiles(arguments) : 1;
+}
+
 int wait_for_nobody(const Arguments& /*arguments*/) {
   const Device device;
   cl_event event = clCreateUserEvent(device.context, nullptr);
@@ -131,11 +156,10 @@ int release_at_exit(const Arguments& /*arguments*/) {
 
 int main(int argc, char** argv) try {
   using namespace copysim::testing;
-  const std::map<std::string, int (*)(const Arguments&)> scenarios{{"kernel", run_kernel},
-                                                                   {"async", run_async_copies},
-                                                                   {"tiles", run_tiles},
-                                                                   {"exit", release_at_exit},
-                                                                   {"abandoned", wait_for_nobody}};
+  const std::map<std::string, int (*)(const Arguments&)> scenarios{
+      {"kernel", run_kernel},    {"async", run_async_copies},
+      {"tiles", run_tiles},      {"beside_hsa", run_tiles_beside_hsa},
+      {"exit", release_at_exit}, {"abandoned", wait_for_nobody}};
   return scenarios.at(argc > 1 ? argv[1] : "")({argv + 2, argv + argc});
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

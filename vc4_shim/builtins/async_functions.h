@@ -15,7 +15,7 @@
     STRIDED_COPY(to, from, n, to_stride, from_stride);                                          \
     return event;                                                                               \
   }
-#define ALL_WAYS(type)                        \
+#define ALL_WAYS(type, lanes)                 \
   ONE_WAY(type, __local, __global, 1, stride) \
   ONE_WAY(type, __global, __local, stride, 1) \
   COPYSIM_BUILTIN void prefetch(const __global type* from, size_t n) {}

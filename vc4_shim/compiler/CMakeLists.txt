@@ -5,7 +5,15 @@ find_library(COPYSIM_LIBLLVM LLVM-15 HINTS ${llvm_prefix}/lib REQUIRED)
 find_file(COPYSIM_LIBCLC nvptx--.bc PATH_SUFFIXES lib/clc share/clc REQUIRED)
 
 copysim_component(copysim_opencl_compiler STATIC
-  front_end.cpp generator.cpp instruction_cost.cpp linker.cpp lowering.cpp memory_plan.cpp)
+  address_terms.cpp
+  barrier_analysis.cpp
+  front_end.cpp
+  generator.cpp
+  instruction_cost.cpp
+  linker.cpp
+  lowering.cpp
+  memory_plan.cpp
+  tmu_requests.cpp)
 target_include_directories(copysim_opencl_compiler SYSTEM PRIVATE ${llvm_prefix}/include)
 target_compile_definitions(copysim_opencl_compiler PRIVATE COPYSIM_LIBCLC="${COPYSIM_LIBCLC}")
 # It spends its time inside LLVM, and optimising LLVM's headers takes long.

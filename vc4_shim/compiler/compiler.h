@@ -27,6 +27,11 @@ inline constexpr std::string_view language_extensions =
     "cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics "
     "cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics "
     "cl_khr_local_int32_extended_atomics";
+/// Those that VC4CLStdLib adds, and that clang does not know.
+inline constexpr std::string_view library_extensions =
+    "cl_nv_pragma_unroll cl_arm_core_id cl_ext_atomic_counters_32 cl_arm_integer_dot_product_int8 "
+    "cl_arm_integer_dot_product_accumulate_int8 cl_arm_integer_dot_product_accumulate_int16 "
+    "cl_arm_integer_dot_product_accumulate_saturate_int8";
 
 struct Compiled {
   std::string bitcode;

@@ -5,6 +5,7 @@
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/StringSaver.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -66,8 +67,23 @@ Words fixed_options() {
   llvm::SmallVector<llvm::StringRef> shared;
   llvm::StringRef{COPYSIM_OPENCL_FLAGS}.split(shared, ' ');
   Words words(shared.begin(), shared.end());
-  words.insert(words.end(), {extensions, "-I", std::string{header_folder}, "-ferror-limit", "20"});
+  words.insert(words.end(), {extensions, "-I", std::string{header_folder}, "-ferror-limit", "20",
+                             "-include", "copysim_extensions.h"});
   return words;
+}
+
+/// The pragmas let a program enable each without a warning.
+std::string extensions_header() {
+  std::string text;
+  for (const llvm::StringRef name : llvm::split(library_extensions, ' ')) {
+    text += llvm::formatv(
+                "#define {0} 1\n"
+                "#pragma OPENCL EXTENSION {0} : begin\n"
+                "#pragma OPENCL EXTENSION {0} : end\n",
+                name)
+                .str();
+  }
+  return text;
 }
 
 Compiled run_clang(std::string_view source, const Words& options, const Headers& headers) {
@@ -81,6 +97,7 @@ Compiled run_clang(std::string_view source, const Words& options, const Headers&
   };
   for (const EmbeddedFile& file : opencl_headers())
     add(std::string{file.name} + ".h", file.content);
+  add("copysim_extensions.h", extensions_header());
   for (const auto& [name, text] : headers) add(name, text);
 
   Words words = fixed_options();

@@ -145,6 +145,8 @@ std::shared_ptr<const KernelCode> generate(llvm::Module& module, const Signature
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
   auto code = std::make_shared<LoadedCode>();
+  static std::uint64_t generated = 0;
+  code->serial = ++generated;
   code->signature = signature;
   llvm::Function& kernel = isolate(module, *module.getFunction(signature.name));
   optimise(module);

@@ -85,13 +85,14 @@ std::vector<llvm::GlobalValue*> undefined_in(llvm::Module& module) {
                    '\n');
 }
 
-/// Encloses each async copy in two calls, so that the device can tell what it costs.
+/// Encloses each async copy in two calls, so that the device can tell what it costs. The count
+/// passes through the first, which hides its value: VC4C chooses the kind of copy before it carries
+/// a kernel's constants into the library.
 void mark_async_copies(llvm::Module& module) {
   const llvm::Regex copy("async_work_group_(strided_)?copyPU3AS[13](Dv([0-9]+)_)?([chstijf])");
   llvm::IRBuilder<> build(module.getContext());
   llvm::Type* word = build.getInt32Ty();
-  const auto begin =
-      module.getOrInsertFunction("__copysim_begin_async", build.getVoidTy(), word, word, word);
+  const auto begin = module.getOrInsertFunction("__copysim_begin_async", word, word, word, word);
   const auto end = module.getOrInsertFunction("__copysim_end_async", build.getVoidTy());
 
   for (llvm::Function& function : module) {
@@ -103,8 +104,9 @@ void mark_async_copies(llvm::Module& module) {
     for (llvm::User* user : function.users()) {
       auto* call = llvm::cast<llvm::CallInst>(user);
       build.SetInsertPoint(call);
-      build.CreateCall(begin, {call->getArgOperand(2), build.getInt32(lanes * lane_size),
-                               build.getInt32(parts[1].empty() ? 0 : 1)});
+      call->setArgOperand(
+          2, build.CreateCall(begin, {call->getArgOperand(2), build.getInt32(lanes * lane_size),
+                                      build.getInt32(parts[1].empty() ? 0 : 1)}));
       build.SetInsertPoint(call->getParent(), std::next(call->getIterator()));
       build.CreateCall(end);
     }

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "model/vc4/shape.h"
+#include "vc4_shim/compiler/address_terms.h"
 #include "vc4_shim/compiler/compiler.h"
 #include "vc4_shim/compiler/memory_plan.h"
 #include "vc4_shim/compiler/stages.h"
@@ -51,16 +52,6 @@ void expand_constant_expressions(llvm::Function& function) {
   }
 }
 
-/// The store that takes a load's value as it is, if nothing between the two could change it.
-llvm::StoreInst* only_store_of(llvm::LoadInst& load) {
-  auto* store = load.hasOneUse() ? dyn_cast<llvm::StoreInst>(load.user_back()) : nullptr;
-  if (store == nullptr || store->getValueOperand() != &load) return nullptr;
-  for (const auto* next = load.getNextNode(); next != store; next = next->getNextNode()) {
-    if (next == nullptr || next->mayWriteToMemory()) return nullptr;
-  }
-  return store;
-}
-
 class Lowering {
  public:
   Lowering(llvm::Function& kernel, const char* name, KernelCode& code)
@@ -68,6 +59,8 @@ class Lowering {
         m_code(code),
         m_layout(kernel.getParent()->getDataLayout()),
         m_plan(kernel, code),
+        m_merged_loads(find_merged_loads(kernel)),
+        m_needless_barriers(find_needless_barriers(kernel)),
         m_build(kernel.getContext()),
         m_entry(*llvm::Function::Create(
             llvm::FunctionType::get(m_build.getVoidTy(), {m_build.getPtrTy()}, false),
@@ -117,12 +110,10 @@ class Lowering {
   Value* call_device(Result (*function)(Parameters...), Site site,
                      llvm::ArrayRef<Value*> arguments = {}) {
     site.instructions = std::exchange(m_pending, 0);
-    site.place = "an unknown line";
-    if (const llvm::DILocation* place = m_build.getCurrentDebugLocation();
-        place && place->getLine()) {
+    site.index = m_code.sites.size();
+    if (const llvm::DILocation* place = m_build.getCurrentDebugLocation()) {
       const llvm::StringRef file = llvm::sys::path::filename(place->getFilename());
-      site.place = "line " + std::to_string(place->getLine());
-      if (!file.startswith("<")) site.place += " of " + file.str();
+      site.line = {file.startswith("<") ? "" : file.str(), place->getLine()};
     }
     llvm::SmallVector<Value*> all{m_entry.getArg(0),
                                   host_pointer(&m_code.sites.emplace_back(std::move(site)))};
@@ -135,13 +126,25 @@ class Lowering {
                               host_pointer(reinterpret_cast<const void*>(function)), all);
   }
 
-  Site site_for(llvm::Type* type, const Value* destination, const Value* source) {
-    Site site{.size = static_cast<std::uint32_t>(m_layout.getTypeStoreSize(type))};
-    if (const auto* vector = dyn_cast<llvm::FixedVectorType>(type)) {
-      site.lanes = vector->getNumElements();
-    }
-    if (destination != nullptr) site.destination = m_plan.note_access(destination, true);
-    if (source != nullptr) site.source = m_plan.note_access(source, false);
+  Site site_for(StepKind kind, MemoryPlan::Element element, const Value* destination,
+                const Value* source) {
+    Site site{.kind = kind, .size = element.size, .lanes = element.lanes};
+    if (destination != nullptr) site.destination = m_plan.note_access(destination, element, true);
+    if (source != nullptr) site.source = m_plan.note_access(source, element, false);
+    return site;
+  }
+
+  /// For a load or a store, which leaves out a 3-vector's padding.
+  Site site_for(StepKind kind, llvm::Type* type, const Value* destination, const Value* source) {
+    Site site = site_for(kind, m_plan.element_of(type), destination, source);
+    site.size = m_layout.getTypeStoreSize(type);
+    return site;
+  }
+
+  /// For memset and memcpy, which count bytes.
+  Site untyped_site(StepKind kind, const Value* destination, const Value* source) {
+    Site site = site_for(kind, MemoryPlan::Element{}, destination, source);
+    site.size = 1;
     return site;
   }
 
@@ -153,12 +156,12 @@ class Lowering {
     if (isa<llvm::FenceInst>(instruction)) return static_cast<void>(instruction.eraseFromParent());
     if (isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
       Value* pointer = instruction.getOperand(0);
-      const Site site = site_for(instruction.getOperand(1)->getType(), pointer, nullptr);
+      const Site site =
+          site_for(StepKind::update, instruction.getOperand(1)->getType(), pointer, nullptr);
       return instruction.setOperand(0, call_device(device_calls::update, site, word(pointer)));
     }
 
     m_pending += qpu_instructions(instruction);
-    note_dependence(instruction);
     if (auto* address = dyn_cast<llvm::GetElementPtrInst>(&instruction)) {
       m_addresses.push_back(address);
     } else if (instruction.isIntDivRem()) {
@@ -168,14 +171,8 @@ class Lowering {
     }
   }
 
-  void note_dependence(const llvm::Instruction& instruction) {
-    const auto is_awaited = [this](const Value* value) { return m_awaited.contains(value); };
-    if (llvm::any_of(instruction.operands(), is_awaited)) m_awaited.insert(&instruction);
-  }
-
   void end_block(const llvm::Instruction& terminator) {
     if (isa<llvm::UnreachableInst>(terminator)) call_device(device_calls::unreachable, {});
-    m_loads_in_flight = 0;
     if (m_pending == 0) return;
     Value* spent =
         m_build.getInt64(std::exchange(m_pending, 0) * model::vc4::clocks_per_instruction);
@@ -205,21 +202,15 @@ class Lowering {
       m_assigned.insert(&load);
       return;
     }
-    // VC4C groups neighbouring loads whose addresses do not depend on each other's results.
     Value* pointer = load.getPointerOperand();
-    if (m_loads_in_flight == model::vc4::tmu_queue_depth || m_awaited.contains(pointer)) {
-      m_loads_in_flight = 0;
-    }
-    if (m_loads_in_flight == 0) m_awaited.clear();
     llvm::Type* type = load.getType();
-    Site site = site_for(type, nullptr, pointer);
-    site.is_queued = m_loads_in_flight++ != 0;
+    Site site = site_for(StepKind::load, type, nullptr, pointer);
+    site.joins_request = m_merged_loads.contains(&load);
 
     Value* value = m_build.CreateAlignedLoad(type->isPointerTy() ? m_build.getInt32Ty() : type,
                                              call_device(device_calls::load, site, word(pointer)),
                                              llvm::Align{1});
     if (type->isPointerTy()) value = m_build.CreateIntToPtr(value, type);
-    m_awaited.insert(value);
     replace(load, value);
   }
 
@@ -228,16 +219,16 @@ class Lowering {
     Value* value = store.getValueOperand();
     if (m_assigned.erase(value)) {
       auto& load = llvm::cast<llvm::LoadInst>(*value);
-      Site site = site_for(value->getType(), pointer, load.getPointerOperand());
-      if (site.lanes == 3) site.size = m_layout.getTypeAllocSize(value->getType());
-      site.has_constant_count = true;
-      call_device(device_calls::assign, site,
+      Site site = site_for(StepKind::assign, m_plan.element_of(value->getType()), pointer,
+                           load.getPointerOperand());
+      site.has_literal_count = true;
+      call_device(device_calls::copy, site,
                   {word(pointer), word(load.getPointerOperand()), m_build.getInt32(1)});
       store.eraseFromParent();
       load.eraseFromParent();
       return;
     }
-    const Site site = site_for(value->getType(), pointer, nullptr);
+    const Site site = site_for(StepKind::store, value->getType(), pointer, nullptr);
     m_build.CreateAlignedStore(value->getType()->isPointerTy() ? word(value) : value,
                                call_device(device_calls::store, site, word(pointer)),
                                llvm::Align{1});
@@ -258,23 +249,20 @@ class Lowering {
     const auto operand = [&](unsigned index) { return call.getArgOperand(index); };
     if (isa<llvm::MemSetInst>(call)) {
       return replace(
-          call, call_device(device_calls::fill, site_for(m_build.getInt8Ty(), operand(0), nullptr),
+          call, call_device(device_calls::fill, untyped_site(StepKind::store, operand(0), nullptr),
                             {word(operand(0)), word(operand(1)), word(operand(2))}));
     }
     if (isa<llvm::MemTransferInst>(call)) {
-      Site site = site_for(m_build.getInt8Ty(), operand(0), operand(1));
-      site.has_constant_count = isa<llvm::Constant>(operand(2));
-      return replace(call, call_device(device_calls::assign, site,
+      Site site = untyped_site(StepKind::assign, operand(0), operand(1));
+      site.has_literal_count = isa<llvm::Constant>(operand(2));
+      return replace(call, call_device(device_calls::copy, site,
                                        {word(operand(0)), word(operand(1)), word(operand(2))}));
     }
     if (call.getIntrinsicID() == llvm::Intrinsic::trap) return replace(call, nullptr);
     m_pending += qpu_instructions(call);
-    note_dependence(call);
     // The QPU rounds after multiplying, and some hosts would not.
     if (call.getIntrinsicID() == llvm::Intrinsic::fmuladd) {
-      Value* sum = m_build.CreateFAdd(m_build.CreateFMul(operand(0), operand(1)), operand(2));
-      if (m_awaited.erase(&call)) m_awaited.insert(sum);
-      replace(call, sum);
+      replace(call, m_build.CreateFAdd(m_build.CreateFMul(operand(0), operand(1)), operand(2)));
     }
   }
 
@@ -289,13 +277,14 @@ class Lowering {
     };
 
     if (name == "item") {
-      ++m_pending;
+      m_pending += qpu_instructions(call);
+      const std::uint32_t value = item_value_of(call).value_or(item_global_id);
+      m_code.reads_group_id |= value >= item_global_id && value < item_local_size;
       Value* index = m_build.CreateAnd(operand(0), item_value_count - 1);
       return m_build.CreateLoad(
           call.getType(),
           m_build.CreateGEP(call.getType(), in_state(offsetof(ItemState, values)), index));
     }
-    m_loads_in_flight = 0;
     if (name == "printf") return lower_printf(call);
     if (name == "lock") return call_device(device_calls::lock, {});
     if (name == "unlock") return call_device(device_calls::unlock, {});
@@ -305,17 +294,20 @@ class Lowering {
                          {.size = constant(1), .is_strided = constant(2) != 0}, operand(0));
     }
     if (name == "barrier") {
-      m_code.has_barrier = true;
-      return call_device(device_calls::barrier, {});
+      return call_device(
+          device_calls::barrier,
+          {.kind = StepKind::barrier, .is_needless = m_needless_barriers.contains(&call)});
     }
     if (!name.startswith("copy_")) throw BuildError("error: cannot inline " + name.str() + '\n');
 
-    Site site = site_for(m_build.getInt8Ty(), call.getArgOperand(0), call.getArgOperand(1));
-    site.size = constant(3);
-    site.has_constant_count = isa<llvm::Constant>(call.getArgOperand(2));
-    if (name.startswith("copy_2d")) {
+    const bool is_2d = name.startswith("copy_2d");
+    Site site = site_for(is_2d ? StepKind::copy_2d : StepKind::copy,
+                         MemoryPlan::Element{constant(3), constant(4)}, call.getArgOperand(0),
+                         call.getArgOperand(1));
+    site.has_literal_count = isa<llvm::Constant>(call.getArgOperand(2));
+    if (is_2d) {
       return call_device(device_calls::copy_2d, site,
-                         {operand(0), operand(1), operand(2), operand(4), operand(5)});
+                         {operand(0), operand(1), operand(2), operand(5), operand(6)});
     }
     return call_device(device_calls::copy, site, {operand(0), operand(1), operand(2)});
   }
@@ -398,13 +390,13 @@ class Lowering {
   KernelCode& m_code;
   const llvm::DataLayout& m_layout;
   MemoryPlan m_plan;
+  const Instructions m_merged_loads;
+  const Instructions m_needless_barriers;
   llvm::IRBuilder<> m_build;
   llvm::Function& m_entry;
   llvm::Instruction* m_clock = nullptr;  ///< Its address.
   std::vector<llvm::GetElementPtrInst*> m_addresses;
-  std::uint32_t m_pending = 0;  ///< Instructions that have yet to be charged.
-  std::uint32_t m_loads_in_flight = 0;
-  llvm::SmallPtrSet<const Value*, 16> m_awaited;  ///< What depends on those loads.
+  std::uint32_t m_pending = 0;                    ///< Instructions that have yet to be charged.
   llvm::SmallPtrSet<const Value*, 4> m_assigned;  ///< Loads that their stores will deal with.
 };
 
@@ -412,6 +404,7 @@ class Lowering {
 
 void lower(llvm::Function& kernel, const char* name, KernelCode& code) {
   expand_constant_expressions(kernel);
+  code.group_barrier = find_group_barrier(kernel);
   Lowering(kernel, name, code).run();
 }
 

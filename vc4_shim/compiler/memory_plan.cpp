@@ -19,10 +19,9 @@ namespace {
 using model::vc4::lane_count;
 using model::vc4::vpm_row_bytes;
 
-constexpr std::uint32_t scratch_rows = 2;
 constexpr Bytes variable_gap = 64_KiB;
 
-llvm::Type* element_of(llvm::Type* type) {
+llvm::Type* innermost(llvm::Type* type) {
   while (type->isArrayTy()) type = type->getArrayElementType();
   return type;
 }
@@ -39,14 +38,24 @@ MemoryPlan::MemoryPlan(llvm::Function& kernel, KernelCode& code)
       m_code(code),
       m_next_address(variable_gap.count()) {
   for (const llvm::Argument& argument : kernel.args()) m_numbers[&argument] = argument.getArgNo();
-  code.is_written.resize(kernel.arg_size());
   for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
     if (llvm::isa<llvm::AllocaInst>(instruction)) add_variable(instruction);
     for (llvm::Value* operand : instruction.operands()) {
       if (llvm::isa<llvm::GlobalVariable>(operand)) add_variable(*operand);
     }
   }
-  m_is_ambiguous.resize(m_numbers.size());
+  m_accesses.resize(m_numbers.size());
+  code.memory_uses.resize(m_numbers.size());
+  for (const auto& [value, number] : m_numbers) {
+    code.memory_uses[number].is_local = value->getType()->isPointerTy() &&
+                                        value->getType()->getPointerAddressSpace() == local_space;
+  }
+}
+
+MemoryPlan::Element MemoryPlan::element_of(llvm::Type* type) const {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+  return {static_cast<std::uint32_t>(m_layout.getTypeAllocSize(type)),
+          vector != nullptr ? vector->getNumElements() : 1};
 }
 
 void MemoryPlan::add_variable(llvm::Value& value) {
@@ -64,7 +73,7 @@ void MemoryPlan::add_variable(llvm::Value& value) {
   const std::string name = value.getName().substr(value.getName().find('.') + 1).str();
   auto* global = llvm::dyn_cast<llvm::GlobalVariable>(&value);
   if (global == nullptr) {
-    const bool fits_lanes = size <= lane_count * m_layout.getTypeAllocSize(element_of(type));
+    const bool fits_lanes = size <= lane_count * m_layout.getTypeAllocSize(innermost(type));
     variable.description = "a private variable";
     variable.path = fits_lanes && size <= 4 * vpm_row_bytes ? Path::registers : Path::dma;
     variable.is_private = true;
@@ -118,13 +127,13 @@ void MemoryPlan::write_constant(llvm::Constant& value, std::size_t variable, std
     }
     add_variable(*base);
     const DeviceAddress address =
-        m_code.variables[m_numbers.at(base) - m_code.is_written.size()].address +
+        m_code.variables[m_numbers.at(base) - m_code.signature.parameters.size()].address +
         within.getZExtValue();
     put(&address, sizeof address);
   }
 }
 
-std::uint32_t MemoryPlan::note_access(const llvm::Value* pointer, bool writes) {
+std::uint32_t MemoryPlan::note_access(const llvm::Value* pointer, Element element, bool writes) {
   llvm::SmallVector<const llvm::Value*> objects;
   llvm::getUnderlyingObjects(pointer, objects, nullptr, 0);
   const bool is_traced = llvm::all_of(
@@ -134,33 +143,42 @@ std::uint32_t MemoryPlan::note_access(const llvm::Value* pointer, bool writes) {
     if (is_traced ? !llvm::is_contained(objects, value) : value->getType() != pointer->getType()) {
       continue;
     }
-    if (!is_certain) m_is_ambiguous[number] = true;
-    if (writes && number < m_code.is_written.size()) m_code.is_written[number] = true;
+    Accesses& accesses = m_accesses[number];
+    accesses.is_ambiguous |= !is_certain;
+    accesses.element = accesses.element.value_or(element) == element ? element : Element{};
+    m_code.memory_uses[number].is_written |= writes;
   }
   return is_certain ? m_numbers.at(objects.front()) : unknown_memory;
 }
 
 void MemoryPlan::choose_local_memory() {
-  std::uint64_t free_rows = model::vc4::vpm_rows - scratch_rows;
-  for (std::size_t index = 0; index < m_variables.size(); ++index) {
-    const llvm::Value& value = *m_variables[index];
-    llvm::Type* element = element_of(type_of_variable(value));
-    const std::uint64_t element_size = m_layout.getTypeAllocSize(element);
-    if (value.getType()->getPointerAddressSpace() != local_space || element->isStructTy() ||
-        m_is_ambiguous[m_numbers.at(&value)] || element_size > vpm_row_bytes) {
-      continue;
+  const std::size_t parameters = m_code.signature.parameters.size();
+  std::uint64_t free_rows = model::vc4::vpm_rows - scratch_vpm_rows;
+  for (std::size_t number = 0; number < m_accesses.size(); ++number) {
+    MemoryUse& use = m_code.memory_uses[number];
+    if (!use.is_local || m_accesses[number].is_ambiguous) continue;
+    // A row holds what every access moves, or else an element as it was declared.
+    Element element = m_accesses[number].element.value_or(Element{});
+    if (number >= parameters) {
+      llvm::Type* declared = innermost(type_of_variable(*m_variables[number - parameters]));
+      if (declared->isStructTy()) continue;
+      if (element.size == 0) element = element_of(declared);
     }
+    if (element.size > vpm_row_bytes) continue;
+    use.vpm_element = element.size;
+    if (number < parameters) continue;
+
     // Only vectors of 16 lanes can share a row.
-    Variable& variable = m_code.variables[index];
-    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(element);
-    const bool shares_rows = vector != nullptr && vector->getNumElements() == lane_count;
-    const std::uint64_t rows = divide_up(variable.size, shares_rows ? vpm_row_bytes : element_size);
+    Variable& variable = m_code.variables[number - parameters];
+    const std::uint64_t rows =
+        divide_up(variable.size, element.lanes == lane_count ? vpm_row_bytes : element.size);
     if (rows > free_rows) continue;
     free_rows -= rows;
     variable.path = Path::vpm;
-    variable.vpm_row = element_size;
+    variable.vpm_row = element.size;
+    variable.vpm_rows = rows;
   }
-  m_code.free_vpm_rows = free_rows + scratch_rows;
+  m_code.free_vpm_rows = free_rows + scratch_vpm_rows;
 }
 
 }  // namespace copysim::opencl

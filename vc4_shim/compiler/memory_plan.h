@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "vc4_shim/device/kernel_code.h"
@@ -10,6 +11,7 @@ namespace llvm {
 class Constant;
 class DataLayout;
 class Function;
+class Type;
 class Value;
 }  // namespace llvm
 
@@ -21,9 +23,19 @@ class MemoryPlan {
   /// The kernel must have no constant expressions. Throws BuildError.
   MemoryPlan(llvm::Function& kernel, KernelCode& code);
 
+  /// A scalar or a vector. Bytes that are moved with no type have a size of 0.
+  struct Element {
+    std::uint32_t size = 0;
+    std::uint32_t lanes = 1;
+
+    bool operator==(const Element&) const = default;
+  };
+
+  [[nodiscard]] Element element_of(llvm::Type* type) const;
+
   /// Takes note of an access. Returns the number of the memory that it must be in, if that is
   /// known.
-  std::uint32_t note_access(const llvm::Value* pointer, bool writes);
+  std::uint32_t note_access(const llvm::Value* pointer, Element element, bool writes);
   /// Call it after the last access.
   void choose_local_memory();
 
@@ -31,6 +43,11 @@ class MemoryPlan {
   [[nodiscard]] const std::vector<llvm::Value*>& variables() const { return m_variables; }
 
  private:
+  struct Accesses {
+    bool is_ambiguous = false;       ///< One may be to this memory or to another.
+    std::optional<Element> element;  ///< Of all of them, or else of size 0.
+  };
+
   void add_variable(llvm::Value& value);
   void write_constant(llvm::Constant& value, std::size_t variable, std::size_t offset);
 
@@ -38,7 +55,7 @@ class MemoryPlan {
   KernelCode& m_code;
   std::vector<llvm::Value*> m_variables;
   std::map<const llvm::Value*, std::uint32_t> m_numbers;
-  std::vector<bool> m_is_ambiguous;  ///< By number: an access may be to it or to something else.
+  std::vector<Accesses> m_accesses;  ///< By number.
   std::uint64_t m_next_address;
 };
 

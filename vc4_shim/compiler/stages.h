@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "vc4_shim/device/kernel_code.h"
@@ -9,7 +10,9 @@
 namespace llvm {
 class Function;
 class Instruction;
+class LoadInst;
 class Module;
+class StoreInst;
 }  // namespace llvm
 
 /// What the compiler's files ask of each other.
@@ -29,6 +32,18 @@ std::shared_ptr<const KernelCode> generate(llvm::Module& module, const Signature
 /// Puts a function `name`, of KernelCode::entry's type, in the place of `kernel`, which must call
 /// no other. Nothing that is left depends on the size of a pointer. Throws BuildError.
 void lower(llvm::Function& kernel, const char* name, KernelCode& code);
+
+using Instructions = std::set<const llvm::Instruction*>;
+
+/// VC4C ends each group with a barrier, unless it sees that work-items keep to their own elements.
+GroupBarrier find_group_barrier(const llvm::Function& kernel);
+/// Those with no access to shared memory since the last, or before the kernel's end.
+Instructions find_needless_barriers(const llvm::Function& kernel);
+/// The loads that VC4C adds to the TMU request before them, if the TMU serves their buffer.
+Instructions find_merged_loads(const llvm::Function& kernel);
+/// The store that takes a load's value as it is, if nothing between the two could change it. VC4C
+/// makes a copy of such a pair.
+const llvm::StoreInst* only_store_of(const llvm::LoadInst& load);
 
 /// How many QPU instructions VC4C is likely to need, apart from those that reach memory.
 std::uint32_t qpu_instructions(const llvm::Instruction& instruction);

@@ -1,3 +1,15 @@
 copysim_component(copysim_opencl_device STATIC
-  device_calls.cpp kernel_memory.cpp kernel_run.cpp printf_format.cpp)
-target_link_libraries(copysim_opencl_device PUBLIC copysim_opencl_builtins copysim_simulator)
+  advisor.cpp
+  copy_hazards.cpp
+  device_calls.cpp
+  group_remedies.cpp
+  kernel_memory.cpp
+  kernel_run.cpp
+  printf_format.cpp
+  sample.cpp
+  step.cpp
+  store_remedies.cpp
+  tile_remedies.cpp)
+target_link_libraries(copysim_opencl_device
+  PUBLIC copysim_check_options copysim_opencl_builtins copysim_simulator
+  PRIVATE copysim_traces)

@@ -1,4 +1,4 @@
-// The accesses and copies of a kernel, at the cost of the instructions that VC4C turns them into.
+// The accesses and copies of a kernel, checked, carried out and turned into steps.
 
 #include <fmt/core.h>
 
@@ -14,9 +14,9 @@ namespace {
 
 using namespace model::vc4;
 
-/// Two addresses and a counter to advance, and the branch.
-constexpr std::uint32_t copy_loop_instructions = 3 + branch_instructions;
-constexpr std::uint32_t unrolled_copy_instructions = 2;
+/// A request needs an address in each lane. A load that joins one takes its lanes from the result.
+constexpr std::uint32_t tmu_request_instructions = 6;
+constexpr std::uint32_t tmu_joining_instructions = 4;
 constexpr Clocks clocks_between_checks = 1 << 14;
 
 /// Memory that a work-item has been cleared to touch.
@@ -49,118 +49,65 @@ __attribute__((always_inline)) inline Target reach(WorkItem& item, const Site* s
   Region* region = item.run->memory.find(reads ? site->source : site->destination, at, length);
   if (region == nullptr) out_of_bounds(item, site, access, at, length);
   (reads ? region->read : region->written) += bytes;
-  if (!reads && region->qpu_stride == 0) item.async.copied += bytes;
+  if (!reads && region->qpu_stride == 0) {
+    item.async.copied += bytes;
+    item.has_written = true;
+  }
   return {*region, region->data + (at - region->address) + region->qpu_stride * item.qpu->index(),
           at};
 }
 
-/// Holds the mutex for a scope, unless the program already does.
-class Exclusive {
- public:
-  explicit Exclusive(WorkItem& item) : m_qpu(item.qpu->holds_mutex() ? nullptr : item.qpu) {
-    if (m_qpu != nullptr) m_qpu->lock_mutex();
-  }
-  ~Exclusive() {
-    if (m_qpu != nullptr) m_qpu->unlock_mutex();
-  }
-  Exclusive(const Exclusive&) = delete;
-  Exclusive& operator=(const Exclusive&) = delete;
-
- private:
-  Qpu* m_qpu;
-};
-
-void issue(WorkItem& item, std::initializer_list<DmaShape> round, std::uint64_t repeats,
-           std::uint32_t loop) {
-  item.qpu->dma(round, repeats, loop);
-  item.async.dmas += round.size() * repeats;
-  for (const DmaShape& shape : round) {
-    item.async.moved += Bytes{shape.row_bytes} * shape.rows * repeats;
-  }
-}
-
-void count_as_useful(WorkItem& item, std::uint64_t size) {
-  if (item.async_depth == 0) item.run->useful += Bytes{size};
-}
-
-/// The widest piece, of up to 16 lanes of 4, 2 or 1 bytes, that divides the whole.
-std::uint32_t dividing_chunk(std::uint64_t size) {
-  for (std::uint32_t lanes = lane_count;; --lanes) {
-    for (const std::uint32_t width : {4, 2, 1}) {
-      if (size % (lanes * width) == 0) return lanes * width;
-    }
-  }
-}
-
-void transfer_through_vpm(WorkItem& item, Path path, Access access, std::uint32_t size) {
-  const Exclusive exclusive(item);
-  item.qpu->access_vpm(access);
-  if (path == Path::vpm) return;
-  const auto rows = static_cast<std::uint32_t>(divide_up(size, vpm_row_bytes));
-  issue(item, {{access, rows, std::min(size, vpm_row_bytes)}}, 1, 0);
-  count_as_useful(item, size);
-}
-
 /// Between memory and a register.
-__attribute__((always_inline)) inline void transfer(WorkItem& item, const Target& target,
-                                                    Access access, std::uint32_t size,
-                                                    const Site* site) {
+__attribute__((always_inline)) inline void transfer(WorkItem& item, const Site* site,
+                                                    const Target& target, Access access,
+                                                    std::uint32_t size, std::uint32_t lanes) {
   const Path path = target.region.path;
   if (path == Path::tmu && access == Access::read) {
-    item.qpu->load_through_tmu(target.address, size, site->lanes, site->is_queued);
+    item.qpu->execute(site->joins_request ? tmu_joining_instructions : tmu_request_instructions);
+    item.qpu->load_through_tmu(target.address, size, lanes, site->joins_request);
   } else if (path == Path::registers) {
     item.qpu->execute(2);
+  } else if (access == Access::read) {
+    item.take({.site = site,
+               .kind = StepKind::load,
+               .from = path,
+               .from_address = target.address,
+               .size = size});
   } else {
-    transfer_through_vpm(item, path, access, size);
+    item.take({.site = site,
+               .kind = StepKind::store,
+               .to = path,
+               .to_address = target.address,
+               .size = size});
   }
 }
 
-void transfer_in_chunks(WorkItem& item, const Target& target, Access access, std::uint64_t size) {
-  const std::uint32_t chunk = dividing_chunk(size);
-  const Site site{.lanes = static_cast<std::uint32_t>(divide_up(chunk, 4))};
-  for (std::uint32_t done = 0; done < size; done += chunk) {
-    transfer(item, {target.region, target.data, target.address + done}, access, chunk, &site);
+void transfer_in_pieces(WorkItem& item, const Site* site, const Target& target, Access access,
+                        std::uint32_t size) {
+  const std::uint32_t piece = dividing_piece(size);
+  for (std::uint32_t done = 0; done < size; done += piece) {
+    transfer(item, site, {target.region, target.data, target.address + done}, access, piece,
+             divide_up(piece, 4));
   }
 }
 
-/// Moves `rows` rows in blocks of at most `most`: into the VPM, out of it, or in and out again.
-void move_rows(WorkItem& item, bool loads, bool stores, std::uint64_t rows, std::uint32_t row_bytes,
-               std::uint32_t most) {
-  const auto move = [&](std::uint32_t height, std::uint64_t blocks) {
-    if (height == 0 || blocks == 0) return;
-    const DmaShape in{Access::read, height, row_bytes};
-    const DmaShape out{Access::write, height, row_bytes};
-    const std::uint32_t loop = blocks > 1 ? copy_loop_instructions : 0;
-    if (loads && stores) return issue(item, {in, out}, blocks, loop);
-    issue(item, {loads ? in : out}, blocks, loop);
-  };
-  move(most, rows / most);
-  move(static_cast<std::uint32_t>(rows % most), 1);
-}
-
-void charge_copy(WorkItem& item, const Site* site, const Target& to, const Target& from,
-                 std::uint64_t size) {
-  const bool loads = from.region.path != Path::vpm;
-  const bool stores = to.region.path != Path::vpm;
-  if (loads || stores) count_as_useful(item, size);
-  if (loads && stores) {
-    // Through one scratch row.
-    const std::uint32_t chunk =
-        site->has_constant_count ? dividing_chunk(size) : std::min(site->size, vpm_row_bytes);
-    return issue(item, {{Access::read, 1, chunk}, {Access::write, 1, chunk}}, size / chunk,
-                 site->has_constant_count ? unrolled_copy_instructions : copy_loop_instructions);
+Step copy_step(const Site* site, const Target& to, const Target& from, std::uint32_t size) {
+  Step step{.site = site,
+            .kind = site->kind,
+            .from = from.region.path,
+            .to = to.region.path,
+            .from_address = from.address,
+            .to_address = to.address,
+            .size = size,
+            .element = site->size,
+            .padding = site->padding(),
+            .vpm_row = std::max(to.region.vpm_row, from.region.vpm_row),
+            .has_literal_count = site->has_literal_count};
+  // Vectors that share rows leave the VPM a row at a time.
+  if (step.from == Path::vpm && site->lanes == lane_count && size % vpm_row_bytes == 0) {
+    step.vpm_row = vpm_row_bytes;
   }
-  const auto row =
-      static_cast<std::uint32_t>(std::min<std::uint64_t>((loads ? to : from).region.vpm_row, size));
-  const std::uint64_t rows = divide_up(size, row);
-  if (loads || stores) {
-    return move_rows(item, loads, stores, rows, row,
-                     most_rows(loads ? Access::read : Access::write));
-  }
-  for (std::uint64_t done = 0; done < rows; ++done) {
-    item.qpu->access_vpm(Access::read);
-    item.qpu->access_vpm(Access::write);
-  }
+  return step;
 }
 
 }  // namespace
@@ -168,14 +115,14 @@ void charge_copy(WorkItem& item, const Site* site, const Target& to, const Targe
 void* load(ItemState* state, const Site* site, DeviceAddress address) {
   WorkItem& item = arrive(state, site);
   const Target target = reach(item, site, Access::read, address, site->size, Bytes{site->size});
-  transfer(item, target, Access::read, site->size, site);
+  transfer(item, site, target, Access::read, site->size, site->lanes);
   return target.data;
 }
 
 void* store(ItemState* state, const Site* site, DeviceAddress address) {
   WorkItem& item = arrive(state, site);
   const Target target = reach(item, site, Access::write, address, site->size, Bytes{site->size});
-  transfer(item, target, Access::write, site->size, site);
+  transfer(item, site, target, Access::write, site->size, site->lanes);
   return target.data;
 }
 
@@ -183,10 +130,13 @@ void* update(ItemState* state, const Site* site, DeviceAddress address) {
   WorkItem& item = arrive(state, site);
   const Target target = reach(item, site, Access::write, address, site->size, Bytes{site->size});
   target.region.read += Bytes{site->size};
-  const Exclusive exclusive(item);
-  transfer(item, target, Access::read, site->size, site);
-  item.qpu->execute(1);
-  transfer(item, target, Access::write, site->size, site);
+  item.take({.site = site,
+             .kind = StepKind::update,
+             .from = target.region.path,
+             .to = target.region.path,
+             .from_address = address,
+             .to_address = address,
+             .size = site->size});
   return target.data;
 }
 
@@ -195,41 +145,24 @@ void fill(ItemState* state, const Site* site, DeviceAddress to, std::uint32_t by
   WorkItem& item = arrive(state, site);
   if (size == 0) return;
   const Target target = reach(item, site, Access::write, to, size, Bytes{size});
-  transfer_in_chunks(item, target, Access::write, size);
+  transfer_in_pieces(item, site, target, Access::write, size);
   std::memset(target.data, static_cast<int>(byte), size);
 }
 
-/// Moves `count` elements, once `charge` has taken their time.
-void move_elements(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
-                   std::uint32_t count, auto charge) {
+void copy(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
+          std::uint32_t count) {
   WorkItem& item = arrive(state, site);
   const std::uint64_t size = std::uint64_t{count} * site->size;
   if (size == 0) return;
   const Target source = reach(item, site, Access::read, from, size, Bytes{size});
   const Target destination = reach(item, site, Access::write, to, size, Bytes{size});
-  charge(item, site, destination, source, size);
-  std::memmove(destination.data, source.data, size);
-}
-
-void charge_assignment(WorkItem& item, const Site* site, const Target& destination,
-                       const Target& source, std::uint64_t size) {
   if (source.region.path == Path::registers || destination.region.path == Path::registers) {
-    transfer_in_chunks(item, source, Access::read, size);
-    transfer_in_chunks(item, destination, Access::write, size);
+    transfer_in_pieces(item, site, source, Access::read, size);
+    transfer_in_pieces(item, site, destination, Access::write, size);
   } else {
-    const Exclusive exclusive(item);
-    charge_copy(item, site, destination, source, size);
+    item.take(copy_step(site, destination, source, size));
   }
-}
-
-void assign(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
-            std::uint32_t count) {
-  move_elements(state, site, to, from, count, charge_assignment);
-}
-
-void copy(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
-          std::uint32_t count) {
-  move_elements(state, site, to, from, count, charge_copy);
+  std::memmove(destination.data, source.data, size);
 }
 
 void copy_2d(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress from,
@@ -243,21 +176,10 @@ void copy_2d(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress
   };
   const Target source = reach(item, site, Access::read, from, length(from_stride), size);
   const Target destination = reach(item, site, Access::write, to, length(to_stride), size);
-  count_as_useful(item, size.count());
-
-  const bool loads = source.region.path != Path::vpm;
-  const bool stores = destination.region.path != Path::vpm;
   const bool is_dense = to_stride == 1 && from_stride == 1;
-  std::uint32_t most = most_rows(loads ? Access::read : Access::write);
-  if (loads && stores) most = std::min(most, item.run->code.free_vpm_rows);
-  if (std::max(to_stride, from_stride) * element > longest_pitch) most = 1;
-  if (loads && stores && is_dense) {
-    move_rows(item, true, true, size.count() / vpm_row_bytes, vpm_row_bytes, most);
-    const auto rest = static_cast<std::uint32_t>(size.count() % vpm_row_bytes);
-    if (rest != 0) move_rows(item, true, true, 1, rest, 1);
-  } else {
-    move_rows(item, loads, stores, count, site->size, most);
-  }
+  Step step = copy_step(site, destination, source, size.count());
+  step.stride = is_dense ? 1 : std::max({to_stride, from_stride, 2U});
+  item.take(step);
 
   if (is_dense) return static_cast<void>(std::memmove(destination.data, source.data, size.count()));
   for (std::uint64_t index = 0; index < count; ++index) {
@@ -266,13 +188,17 @@ void copy_2d(ItemState* state, const Site* site, DeviceAddress to, DeviceAddress
   }
 }
 
-void begin_async(ItemState* state, const Site* site, std::uint32_t count) {
+std::uint32_t begin_async(ItemState* state, const Site* site, std::uint32_t count) {
   WorkItem& item = arrive(state, site);
-  if (item.async_depth++ != 0) return;
-  const bool is_first = item.qpu->index() == 0;
-  item.async = {.site = site,
-                .requested = Bytes{is_first ? std::uint64_t{count} * site->size : 0},
-                .group_calls = is_first ? 1U : 0U};
+  if (item.async_depth == 0) {
+    item.take({.site = site, .size = count * site->size});
+    const bool is_first = item.qpu->index() == 0;
+    item.async = {.site = site,
+                  .requested = Bytes{is_first ? std::uint64_t{count} * site->size : 0},
+                  .group_calls = is_first ? 1U : 0U};
+  }
+  ++item.async_depth;
+  return count;
 }
 
 void end_async(ItemState* state, const Site* site) {
@@ -284,10 +210,12 @@ void end_async(ItemState* state, const Site* site) {
 void lock(ItemState* state, const Site* site) {
   WorkItem& item = arrive(state, site);
   if (!item.qpu->holds_mutex()) item.locked_at = site;
-  item.qpu->lock_mutex();
+  item.take({.site = site, .kind = StepKind::lock});
 }
 
-void unlock(ItemState* state, const Site* site) { arrive(state, site).qpu->unlock_mutex(); }
+void unlock(ItemState* state, const Site* site) {
+  arrive(state, site).take({.site = site, .kind = StepKind::unlock});
+}
 
 void barrier(ItemState* state, const Site* site) { arrive(state, site).meet(site); }
 

@@ -42,7 +42,7 @@ Region KernelMemory::place_argument(std::size_t index) {
                   .path = path,
                   .data = own(std::move(bytes))};
   };
-  const Path path = m_code.is_written[index] ? Path::dma : Path::tmu;
+  const Path path = m_code.memory_uses[index].is_written ? Path::dma : Path::tmu;
   const Parameter::Kind kind = m_code.signature.parameters[index].kind;
   if (kind == Parameter::Kind::structure) return fresh(argument.value, path);
   if (kind == Parameter::Kind::local) {
@@ -90,12 +90,8 @@ std::string KernelMemory::describe(std::uint32_t expected, DeviceAddress at) con
     index = nearest - m_regions.begin();
   }
 
-  const std::vector<Parameter>& parameters = m_code.signature.parameters;
-  const std::string name = index < parameters.size()
-                               ? fmt::format("argument '{}'", parameters[index].name)
-                               : m_code.variables[index - parameters.size()].description;
   const Region& region = m_regions[index];
-  return fmt::format("offset {} of {}, which {}", offset(region), name,
+  return fmt::format("offset {} of {}, which {}", offset(region), m_code.describe_memory(index),
                      region.size == 0 ? "is null" : fmt::format("has {} bytes", region.size));
 }
 

@@ -42,6 +42,8 @@ class KernelMemory {
 
   [[nodiscard]] const std::byte* argument_slots() const { return m_slots.data(); }
 
+  [[nodiscard]] const Region& region(std::uint32_t number) const { return m_regions[number]; }
+
   /// Null if the access is out of bounds. Where the compiler knows which memory a pointer came
   /// from, an access that strays into other memory is out of bounds too.
   Region* find(std::uint32_t expected, DeviceAddress at, std::uint64_t length) {

@@ -3,49 +3,69 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+
+#include "vc4_shim/device/copy_hazards.h"
 
 namespace copysim::opencl {
 namespace {
 
 using model::vc4::Qpu;
 
-/// Reading the uniforms again, counting the group, and branching back. Fitted to the empty kernel
-/// in VC4C's commit e817b2e.
-constexpr std::uint32_t group_loop_instructions = 20;
-/// Below this, a DMA is mostly overhead.
-constexpr Bytes narrow_dma = 16_B;
-/// A copy with fewer DMAs than this is not worth a word.
-constexpr std::uint64_t many_dmas = 32;
+/// Going back to the first uniform, counting the group, and branching.
+constexpr std::uint32_t group_loop_instructions = 11;
+/// Where the kernel reads no group id, VC4C keeps all three in the lanes of one register.
+constexpr std::uint32_t packed_group_loop_instructions = 16;
 
 }  // namespace
 
 std::string WorkItem::describe(const Site* site) const {
-  const auto id = [this](std::size_t dimension) {
-    return values[item_global_offset + dimension] + values[item_local_id + dimension] +
-           values[item_group_id + dimension] * values[item_local_size + dimension];
-  };
-  return fmt::format("kernel '{}', work-item ({}, {}, {}), {}", run->code.signature.name, id(0),
-                     id(1), id(2), site->place);
+  return fmt::format("kernel '{}', work-item ({}, {}, {}), {}", run->code.signature.name,
+                     values[item_global_id], values[item_global_id + 1], values[item_global_id + 2],
+                     site->line.text());
 }
 
-// As VC4C does it: the first item collects the others, and then each releases the next.
+void WorkItem::take(const Step& step) {
+  if (is_sampled) {
+    is_sampled = run->sample.add(qpu->index(), {step, qpu->clock - last_step_ended,
+                                                async_depth != 0 ? async.site : nullptr});
+  }
+  const Qpu::Use before = qpu->use();
+  perform(*qpu, step, run->rules);
+  last_step_ended = qpu->clock;
+
+  SiteUse& use = run->m_uses[step.site->index];
+  use.work += work_of(step);
+  use.mutex_acquisitions += qpu->use().mutex_acquisitions - before.mutex_acquisitions;
+  if (step.size == 0) return;
+  use.dmas += qpu->use().dmas - before.dmas;
+  use.moved += qpu->use().moved - before.moved;
+  use.last_read = std::max(use.last_read, step.from_address + step.size);
+  use.last_written = std::max(use.last_written, step.to_address + step.size);
+  use.longest = std::max(use.longest, step.size);
+  use.alignment |= step.size | step.from_address | step.to_address;
+  if (async_depth == 0 && qpu->use().dmas != before.dmas) {
+    run->m_useful += Bytes{step.size} * (step.kind == StepKind::update ? 2 : 1);
+  }
+  if (use.has_hazard || (step.kind != StepKind::copy && step.kind != StepKind::assign)) return;
+  if (std::optional<KernelFinding> hazard = hazard_of(step)) {
+    use.has_hazard = true;
+    run->hazards.push_back(std::move(*hazard));
+  }
+}
+
 void WorkItem::meet(const Site* site) {
-  const auto count = static_cast<std::uint32_t>(run->items.size());
-  if (count == 1) return;
-  const std::uint32_t index = qpu->index();
   waits_at = site;
-  qpu->execute(model::vc4::branch_instructions);
-  if (index == 0) {
-    qpu->lower_semaphore(0, count - 1);
+  take({.site = site, .kind = StepKind::barrier});
+  // The first has collected the others, and none of them has moved on yet.
+  if (qpu->index() == 0) {
+    if (!run->rules.has_required_group || run->items.size() > 1) ++run->m_barriers;
     for (const WorkItem& other : run->items) {
-      if ((other.waits_at == nullptr) == (site == nullptr)) continue;
+      if (other.waits_at->ends_group == site->ends_group && other.groups_done == groups_done)
+        continue;
       qpu->stop({traces::FindingKind::hang, run->describe_hang()});
     }
-  } else {
-    qpu->raise_semaphore(0);
-    qpu->lower_semaphore(index);
   }
-  if (index + 1 < count) qpu->raise_semaphore(index + 1);
   waits_at = nullptr;
 }
 
@@ -53,9 +73,17 @@ KernelRun::KernelRun(const KernelCode& kernel, std::vector<Argument> arguments, 
                      const machine::Machine& machine)
     : code(kernel),
       range(shape),
+      rules{.group_size = range.items_in_group(),
+            .has_required_group = code.signature.required_group.has_value(),
+            .implicit_locks = machine.vc4.implicit_locks,
+            .free_vpm_rows = code.free_vpm_rows},
       timeout(model::vc4::Clocks{machine.vc4.timeout_ms} * machine.gpu.clock_mhz * 1000),
       memory(code, std::move(arguments), range.items_in_group()),
-      items(range.items_in_group()) {
+      items(range.items_in_group()),
+      sample(range.items_in_group()),
+      m_uniforms_stall(machine.vc4.uniforms_clocks),
+      m_group_end{.index = static_cast<std::uint32_t>(code.sites.size()), .ends_group = true},
+      m_uses(code.sites.size() + 1) {
   for (std::uint32_t index = 0; index < items.size(); ++index) {
     WorkItem& item = items[index];
     item.run = this;
@@ -67,6 +95,8 @@ KernelRun::KernelRun(const KernelCode& kernel, std::vector<Argument> arguments, 
       rest /= range.group_size[dimension];
       item.values[item_local_size + dimension] = range.group_size[dimension];
       item.values[item_group_count + dimension] = range.group_count[dimension];
+      item.values[item_global_size + dimension] =
+          range.group_count[dimension] * range.group_size[dimension];
       item.values[item_global_offset + dimension] = range.offset[dimension];
     }
   }
@@ -78,21 +108,41 @@ model::vc4::Job KernelRun::job() {
           .describe_hang = [this] { return describe_hang(); }};
 }
 
+bool KernelRun::has_group_barrier() const {
+  // Work-items that differ only in another dimension share an element of local memory. Without a
+  // barrier, the next group could overwrite what one of them has yet to read.
+  for (std::size_t dimension = 0; dimension < 3; ++dimension) {
+    const bool indexes = (code.group_barrier.indexing_dimensions >> dimension & 1) != 0;
+    if (indexes && range.group_size[dimension] != items.size()) return true;
+  }
+  return code.group_barrier.is_needed;
+}
+
 void KernelRun::run_groups(Qpu& qpu) {
   WorkItem& item = items[qpu.index()];
   item.qpu = &qpu;
   item.clock = &qpu.clock;
-  const bool shares_memory =
-      code.local_bytes != 0 ||
-      std::ranges::count(code.signature.parameters, Parameter::Kind::local, &Parameter::kind) != 0;
+  const bool meets = has_group_barrier();
 
-  std::uint32_t* group = &item.values[item_group_id];
-  for (std::uint64_t left = range.groups(); left > 0; --left) {
-    qpu.execute(group_loop_instructions);
+  auto& values = item.values;
+  std::uint32_t* group = &values[item_group_id];
+  while (true) {
+    for (std::size_t dimension = 0; dimension < 3; ++dimension) {
+      values[item_global_id + dimension] = range.offset[dimension] +
+                                           group[dimension] * range.group_size[dimension] +
+                                           values[item_local_id + dimension];
+    }
+    qpu.execute(code.reads_group_id ? group_loop_instructions : packed_group_loop_instructions);
+    qpu.stall(m_uniforms_stall);
     item.started = qpu.clock;
     code.entry(&item);
-    if (left == 1) return;
-    if (shares_memory || code.has_barrier) item.meet(nullptr);
+    if (meets) {
+      item.meet(&m_group_end);
+    } else if (item.is_sampled) {
+      item.take({.site = &m_group_end});
+    }
+    if (++item.groups_done == range.groups()) return;
+    if (item.groups_done == Sample::most_groups) item.is_sampled = false;
     for (std::size_t dimension = 0; ++group[dimension] == range.group_count[dimension];) {
       group[dimension++] = 0;
     }
@@ -104,10 +154,15 @@ std::string KernelRun::describe_hang() const {
     if (!item.qpu->holds_mutex()) continue;
     return item.describe(item.locked_at) + ": takes the mutex, and never releases it";
   }
-  const auto is_at_barrier = [](const WorkItem& item) { return item.waits_at != nullptr; };
-  const WorkItem& first = *std::ranges::find_if(items, is_at_barrier);
+  const auto waits = [](const WorkItem& item) {
+    return item.waits_at != nullptr && !item.waits_at->ends_group;
+  };
+  const WorkItem& first = *std::ranges::find_if(items, waits);
+  const auto waits_with_it = [&](const WorkItem& item) {
+    return waits(item) && item.groups_done == first.groups_done;
+  };
   return fmt::format("{}: waits at a barrier that only {} of the group's {} work-items reach",
-                     first.describe(first.waits_at), std::ranges::count_if(items, is_at_barrier),
+                     first.describe(first.waits_at), std::ranges::count_if(items, waits_with_it),
                      items.size());
 }
 
@@ -118,41 +173,34 @@ void KernelRun::add(const AsyncCopy& call) {
   total->copied += call.copied;
   total->group_calls += call.group_calls;
   total->copying_calls += call.copied != Bytes{} ? 1 : 0;
-  total->dmas += call.dmas;
-  total->moved += call.moved;
-  useful += call.requested;
+  m_useful += call.requested;
 }
 
-std::vector<std::string> KernelRun::advice() const {
-  std::string shape = fmt::format("{}", range.group_size[0]);
-  for (std::size_t dimension = 1; dimension < range.dimensions; ++dimension) {
-    shape += fmt::format("x{}", range.group_size[dimension]);
+void KernelRun::describe(traces::QpuProfile& profile) const {
+  profile.useful = m_useful;
+  profile.groups = range.groups();
+  profile.barriers = m_barriers;
+  std::map<SourceLine, traces::QpuLine> lines;
+  bool copies_in_2d = false;
+  for (const Site& site : code.sites) {
+    copies_in_2d |= site.kind == StepKind::copy_2d;
+    const SiteUse& use = use_of(site);
+    if (use.dmas == 0 && use.mutex_acquisitions == 0) continue;
+    traces::QpuLine& line = lines[site.line];
+    line.file = site.line.file;
+    line.line = site.line.number;
+    line.dmas += use.dmas;
+    line.moved += use.moved;
+    line.mutex_acquisitions += use.mutex_acquisitions;
   }
-
-  std::vector<std::string> all;
-  for (const AsyncCopy& copy : m_copies) {
-    if (copy.requested == Bytes{}) continue;
-    const std::string subject =
-        fmt::format("kernel '{}', {}: async_work_group_{}copy", code.signature.name,
-                    copy.site->place, copy.site->is_strided ? "strided_" : "");
-    const double times = copy.copied.as_double() / copy.requested.as_double();
-    if (copy.copied > copy.requested) {
-      const std::uint64_t copiers = copy.copying_calls / copy.group_calls;
-      all.push_back(fmt::format(
-          "{} runs on {} {} work-items of a {} group, which copies the same data {:.3g} times; "
-          "one work-item is enough",
-          subject, copiers == items.size() ? "all" : fmt::format("{} of the", copiers),
-          items.size(), range.dimensions == 1 ? shape + "-item" : shape, times));
-    }
-    if (copy.dmas >= many_dmas * copy.copying_calls && copy.moved < narrow_dma * copy.dmas) {
-      all.push_back(
-          fmt::format("{} moves {} bytes in each DMA, where one row holds {}; {} would need fewer",
-                      subject, copy.moved.count() / copy.dmas, model::vc4::vpm_row_bytes,
-                      copy.site->is_strided ? "wider vectors or a strided DMA"
-                                            : "wider vectors or a constant count of whole rows"));
-    }
+  for (const auto& [place, line] : lines) profile.lines.push_back(line);
+  if (copies_in_2d) {
+    profile.caveats.emplace_back(
+        "VC4C lacks copysim_dma_copy_2d, the intrinsic behind vc4.better_builtins");
   }
-  return all;
+  if (!rules.implicit_locks) {
+    profile.caveats.emplace_back("vc4.implicit_locks is false, but VC4C always takes those locks");
+  }
 }
 
 }  // namespace copysim::opencl

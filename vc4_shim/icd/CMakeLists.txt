@@ -5,6 +5,7 @@ copysim_opencl_module(copysim_opencl_shim LIBRARIES copysim_opencl_compiler SOUR
   device_info.cpp
   entry.cpp
   event_calls.cpp
+  findings.cpp
   kernel_calls.cpp
   launch_calls.cpp
   program_calls.cpp

@@ -49,7 +49,7 @@ std::optional<std::string> device_text(cl_device_info name) {
     case CL_DRIVER_VERSION: return "0.4";
     case CL_DEVICE_OPENCL_C_VERSION: return "OpenCL C 1.2 ";
     case CL_DEVICE_EXTENSIONS:
-      return std::string(language_extensions.begin(), language_extensions.end());
+      return std::string{language_extensions} + ' ' + std::string{library_extensions};
     case CL_DEVICE_BUILT_IN_KERNELS: return "";
     default: return std::nullopt;
   }
@@ -121,6 +121,7 @@ std::optional<std::size_t> device_size(cl_device_info name) {
 std::optional<cl_ulong> device_long(const machine::Machine& machine, cl_device_info name) {
   switch (name) {
     case CL_DEVICE_TYPE: return CL_DEVICE_TYPE_GPU;
+    case CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM: return 1;
     case CL_DEVICE_GLOBAL_MEM_SIZE:
     case CL_DEVICE_LOCAL_MEM_SIZE:
     case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return machine.gpu.memory.size.count();

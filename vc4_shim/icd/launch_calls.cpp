@@ -13,14 +13,16 @@ namespace {
 
 using model::vc4::qpu_count;
 
-/// The largest group that divides the range, filling the first dimension first.
+/// As VC4CL chooses: the whole range if it fits a group, or else the longest row that divides the
+/// first dimension.
 Extent choose_group(std::span<const std::size_t> global) {
   Extent group{1, 1, 1};
-  std::uint32_t room = qpu_count;
-  for (std::size_t dimension = 0; dimension < global.size(); ++dimension) {
-    std::uint32_t& size = group[dimension];
-    for (size = room; global[dimension] % size != 0;) --size;
-    room /= size;
+  std::size_t items = 1;
+  for (const std::size_t size : global) items *= std::min<std::size_t>(size, qpu_count + 1);
+  if (items <= qpu_count) {
+    std::ranges::copy(global, group.begin());
+  } else {
+    for (group[0] = qpu_count; global[0] % group[0] != 0;) --group[0];
   }
   return group;
 }
@@ -48,7 +50,8 @@ Range range_of(const Signature& kernel, cl_uint dimensions, const std::size_t* o
     range.offset[dimension] = offset[dimension];
   }
 
-  require(local != nullptr || !kernel.required_group, CL_INVALID_WORK_GROUP_SIZE);
+  // VC4CL allows this, though OpenCL 1.2 does not.
+  if (local == nullptr && kernel.required_group) local = kernel.required_group->data();
   range.group_size =
       local != nullptr ? given_group({local, dimensions}) : choose_group({global, dimensions});
   require(!kernel.required_group || std::ranges::equal(*kernel.required_group, range.group_size),
@@ -84,10 +87,10 @@ struct Launch {
     record.end = profile.end;
     record.traffic = run.memory.traffic();
     record.kernel = {.name = profile.kernel, .waves = range.groups() * range.items_in_group()};
-    profile.useful = run.useful;
+    run.describe(profile);
     runtime.platform.recorder.write(record);
     runtime.platform.recorder.write(profile);
-    for (const std::string& message : run.advice()) runtime.advise(message);
+    runtime.findings.review(run, profile);
     if (run.printed.empty()) return;
     const preload::InProgram in_program(runtime.session);  // Another thread may have the stream.
     std::fwrite(run.printed.data(), 1, run.printed.size(), stdout);

@@ -150,10 +150,4 @@ std::string_view Runtime::async_library() {
   return *m_users_async_library;
 }
 
-void Runtime::advise(const std::string& message) {
-  if (!m_advice.insert(message).second) return;
-  platform.recorder.write(traces::Finding{
-      .kind = traces::FindingKind::advice, .at = scheduler.now(), .message = message});
-}
-
 }  // namespace copysim::opencl

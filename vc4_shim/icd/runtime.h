@@ -4,12 +4,12 @@
 #include <list>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "preload/session.h"
+#include "vc4_shim/icd/findings.h"
 #include "vc4_shim/icd/objects.h"
 
 namespace copysim::opencl {
@@ -74,13 +74,12 @@ class Runtime {
 
   /// The library of async copies that programs are linked with.
   std::string_view async_library();
-  /// Records a piece of advice, once for each message.
-  void advise(const std::string& message);
 
   preload::Session& session;
   preload::Scheduler& scheduler;
   model::Platform& platform;
   const machine::Machine& machine;
+  Findings findings{machine, platform.recorder};
 
  private:
   struct Entry {
@@ -101,7 +100,6 @@ class Runtime {
   std::list<std::shared_ptr<Event>> m_pending;
   bool m_is_serving = false;
   std::optional<std::string> m_users_async_library;
-  std::set<std::string> m_advice;
 };
 
 }  // namespace copysim::opencl

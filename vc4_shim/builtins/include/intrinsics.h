@@ -4,8 +4,9 @@
 // NOLINTBEGIN(*-macro-parentheses)
 // Macros take types.
 
-#define COPYSIM_EACH_WIDTH(apply, type) \
-  apply(type) apply(type##2) apply(type##3) apply(type##4) apply(type##8) apply(type##16)
+#define COPYSIM_EACH_WIDTH(apply, type)                                                  \
+  apply(type, 1) apply(type##2, 2) apply(type##3, 3) apply(type##4, 4) apply(type##8, 8) \
+      apply(type##16, 16)
 #define COPYSIM_EACH_TYPE(apply)    \
   COPYSIM_EACH_WIDTH(apply, char)   \
   COPYSIM_EACH_WIDTH(apply, uchar)  \
@@ -35,11 +36,22 @@ uint vc4cl_global_id(uint dimension);
   COPYSIM_BUILTIN int vc4cl_dma_copy(to type*, const from type*, size_t count);      \
   COPYSIM_BUILTIN void copysim_dma_copy_2d(to type*, const from type*, size_t count, \
                                            size_t destination_stride, size_t source_stride);
-#define COPYSIM_DECLARE(type)                     \
+#define COPYSIM_DECLARE(type, lanes)              \
   COPYSIM_DECLARE_COPIES(type, __local, __global) \
   COPYSIM_DECLARE_COPIES(type, __global, __local) \
   COPYSIM_BUILTIN void vc4cl_prefetch(const __global type*, size_t count);
 COPYSIM_EACH_TYPE(COPYSIM_DECLARE)
+
+// VC4CL's extensions. The compiler defines their macros.
+typedef volatile __global uint* counter32_t;
+uint arm_get_core_id(void);
+#define COPYSIM_DECLARE_DOT_PRODUCTS(sum, bytes, shorts) \
+  COPYSIM_BUILTIN sum arm_dot(bytes, bytes);             \
+  COPYSIM_BUILTIN sum arm_dot_acc(bytes, bytes, sum);    \
+  COPYSIM_BUILTIN sum arm_dot_acc(shorts, shorts, sum);  \
+  COPYSIM_BUILTIN sum arm_dot_acc_sat(bytes, bytes, sum);
+COPYSIM_DECLARE_DOT_PRODUCTS(int, char4, short2)
+COPYSIM_DECLARE_DOT_PRODUCTS(uint, uchar4, ushort2)
 
 // Clang 15 would give it a pointer to the generic address space, which OpenCL 1.2 lacks.
 COPYSIM_BUILTIN void wait_group_events(int count, __private event_t* events);
