@@ -107,6 +107,8 @@ std::vector<std::string> program_environment(const RunOptions& options,
     add_simulation(variables, options);
     if (machine->family == machine::Family::videocore) {
       use_simulated_opencl(variables, options, work_directory);
+    } else {
+      watch_for_opencl(variables, work_directory);
     }
   }
 

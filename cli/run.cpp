@@ -94,7 +94,9 @@ std::pair<Ending, traces::Summary> run(const RunOptions& options) {
   if (end.lost_records && ending.shell_status() == 0) {
     ending.status = run_environment::bad_input_status;
   }
-  return {ending, files.collect(end)};
+  traces::Summary summary = files.collect(end);
+  check_opencl_use(machine, summary, work);
+  return {ending, std::move(summary)};
 }
 
 }  // namespace

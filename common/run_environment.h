@@ -28,6 +28,8 @@ inline constexpr const char* trace_dma = "COPYSIM_TRACE_DMA";
 inline constexpr std::string_view list_prefix = "COPYSIM_IN_";
 
 inline constexpr const char* machine_file = "machine.toml";
+/// A process that cannot go on recording removes this, which needs no room on a full disk.
+inline constexpr const char* intact_file = "logs-are-intact";
 
 /// The exit status of a run that has a finding other than advice.
 inline constexpr int finding_status = 3;

@@ -194,12 +194,9 @@ void Session::end_process(int status) {
   if (!m_log || getpid() != m_process) return;
   const Turn turn(&m_hooks);
   m_scheduler.drain_hardware();
-  traces::Exit exit{.at = m_scheduler.now(),
-                    .thread = m_scheduler.thread_id(),
-                    .before = Scheduler::ledger().close({})};
-  if (const auto low_byte = static_cast<std::uint8_t>(status); low_byte != 0)
-    exit.status = low_byte;
-
+  auto exit = traces::Exit::with_status(status, m_scheduler.now());
+  exit.thread = m_scheduler.thread_id();
+  exit.before = Scheduler::ledger().close({});
   if (m_checker) m_checker->process_exits();
   m_recorder.write(exit);
 }

@@ -33,7 +33,7 @@ std::vector<std::string> Completion::shortfalls() const {
     if (std::ranges::count(reasons, reason) == 0) reasons.push_back(reason);
   };
   if (m_end->lost_records.value_or(false)) {
-    give("a process could not write all its records under TMPDIR, which may be full");
+    give("a process could not write all its records. It has said why, such as a full TMPDIR");
   }
   for (const auto& [program, status, may_have_been_stopped] : m_processes) {
     if (!status) {

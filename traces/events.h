@@ -326,6 +326,11 @@ struct Exit {
   std::optional<Interlude> before;
   std::optional<std::uint64_t> status;  ///< Unless it was 0.
 
+  static Exit with_status(int status, Time at) {
+    const auto low_byte = static_cast<std::uint8_t>(status);
+    return {.at = at, .status = low_byte != 0 ? std::optional{low_byte} : std::nullopt};
+  }
+
   static void fields(auto& self, auto&& field) {
     field("at_ns", self.at);
     field("thread", self.thread);

@@ -23,7 +23,7 @@ namespace {
 constexpr std::size_t window_size = 1 << 20;
 constexpr std::string_view log_suffix = ".part";
 /// A process that cannot write its log removes this file, which it can do even on a full disk.
-constexpr const char* intact_file = "logs-are-intact";
+using run_environment::intact_file;
 
 /// Of records, or of a record's bytes. The former wraps round, which does no harm.
 using LogCount = std::uint32_t;

@@ -11,7 +11,7 @@ namespace copysim::traces {
 
 inline constexpr std::uint64_t format_version = 1;
 /// Rises whenever the same program's simulated times change.
-inline constexpr std::uint64_t model_version = 3;
+inline constexpr std::uint64_t model_version = 4;
 
 // Each kind of id counts from 1 within a process. Calls, waits and operations share one sequence.
 enum class EventId : std::uint64_t { none };

@@ -55,8 +55,7 @@ hsa_status_t shut_down() {
 /// Registered after ROCr's own handlers, so that it runs while ROCr is still whole.
 void record_exit(int status, void* /*argument*/) {
   if (device->users > 0) device->timer.collect_all();
-  traces::Exit exit{.at = device->trace.now()};
-  if (status != 0) exit.status = static_cast<std::uint8_t>(status);
+  const auto exit = traces::Exit::with_status(status, device->trace.now());
   if_recording([&](traces::Recorder& recorder) { recorder.write(exit); });
 }
 

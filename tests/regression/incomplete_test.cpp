@@ -55,6 +55,13 @@ TEST(Incomplete, AProgramThatAbortsIsKilledOrFails) {
   }
 }
 
+TEST(Incomplete, AFailureUnderAWrapperThatHidesIt) {
+  EXPECT_EQ(record(with_status_hidden(ending("fail"))).json("summary.json")["complete"], false);
+  const SimulatedRun limited(
+      joined({"sh", "-c", R"(ulimit -v 8000000; "$@"; true)", "sh"}, ending("whole")));
+  EXPECT_EQ(limited.status, 2) << limited.err;
+}
+
 TEST(Incomplete, ACrashUnderAWrapperThatHidesIt) {
   const Produced run = record(with_status_hidden(ending("abort")));
   EXPECT_EQ(run.json("summary.json")["complete"], false);

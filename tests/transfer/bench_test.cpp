@@ -107,14 +107,14 @@ TEST(Bench, RefusesBadInputAndKeepsEarlierResults) {
       {"-s 1 -d 2 --set gpu.peer_access=false", "no GPU can copy"},
       {"--json missing/rows.json", "cannot write missing/rows.json"}};
   const ScratchFolder folder;
-  const std::string earlier = folder.write("rows.csv", "earlier");
+  const std::string earlier = folder.write("rows.csv", "format,operation,engine,timer,");
   const std::string keeping = " --csv " + earlier;
   for (const auto& [arguments, complaint] : complaints) {
     const Bench bench(arguments + keeping);
     EXPECT_EQ(bench.status, 2) << arguments;
     EXPECT_THAT(bench.err, HasSubstr(complaint));
     EXPECT_EQ(bench.out, "") << arguments;
-    EXPECT_EQ(read_file(earlier), "earlier");
+    EXPECT_EQ(read_file(earlier), "format,operation,engine,timer,");
   }
 }
 

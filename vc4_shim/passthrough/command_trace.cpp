@@ -127,11 +127,11 @@ void CommandTrace::collect() {
   }
 }
 
-void CommandTrace::note_exit() {
+void CommandTrace::note_exit(int status) {
   if (m_is_abandoned) return;
   const std::scoped_lock lock(m_mutex);
   collect();
-  m_recorder.write(traces::Exit{now()});
+  m_recorder.write(traces::Exit::with_status(status, now()));
 }
 
 }  // namespace copysim::opencl

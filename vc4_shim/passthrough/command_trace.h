@@ -49,7 +49,7 @@ class CommandTrace {
 
   /// Records the commands that have ended.
   void collect();
-  void note_exit();
+  void note_exit(int status);
   /// In the child of a fork, which must leave the parent's trace alone.
   void abandon() { m_is_abandoned = true; }
 

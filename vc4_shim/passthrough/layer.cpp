@@ -28,7 +28,7 @@ CommandTrace& trace() {
     try {
       auto* made = new CommandTrace(real, std::getenv(run_environment::device_work_directory));
       // This comes after the platform's own exit handlers, and so runs before them.
-      std::atexit([] { trace().note_exit(); });
+      on_exit([](int status, void* /*argument*/) { trace().note_exit(status); }, nullptr);
       pthread_atfork(nullptr, nullptr, [] { trace().abandon(); });
       return made;
     } catch (const std::exception& error) {
