@@ -76,6 +76,19 @@ std::optional<std::uint32_t> gpu_number(const machine::Machine& machine, NodeId 
   return about_images ? std::optional{0U} : std::nullopt;
 }
 
+std::uint32_t plain_number(Runtime& runtime, const Agent& agent, std::uint32_t attribute) {
+  if (const auto number = gpu_number(runtime.platform.machine, agent.node, attribute)) {
+    return agent.is_gpu ? *number : 0;
+  }
+  refuse_attribute(runtime, "hsa_agent_get_info", attribute,
+                   {{rocr6::agent_aql_extensions + 1, 0xA1FF}});
+}
+
+std::uint64_t clock_hertz(const machine::Machine& machine, const Agent& agent) {
+  return agent.is_gpu ? gfx9::wall_clock_mhz(machine.gpu.target) * std::mega::num
+                      : Time::period::den;
+}
+
 void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, void* value) {
   require(value != nullptr);
   const Agent& agent = runtime.system.agent(handle);
@@ -140,8 +153,7 @@ void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, v
       require(gpu);
       return answer<uint64_t>(value, runtime.platform.memory.available(agent.node).count());
     case rocr6::agent_timestamp_frequency:
-      return answer<uint64_t>(value, gpu ? gfx9::wall_clock_mhz(machine.gpu.target) * std::mega::num
-                                         : Time::period::den);
+      return answer<uint64_t>(value, clock_hertz(machine, agent));
     case rocr6::agent_nearest_cpu:
       return answer<hsa_agent_t>(
           value,
@@ -151,12 +163,7 @@ void agent_info(Runtime& runtime, hsa_agent_t handle, std::uint32_t attribute, v
     case rocr6::agent_aql_extensions: return answer<uint64_t>(value, 0);
     default: break;
   }
-  const std::optional<std::uint32_t> number = gpu_number(machine, agent.node, attribute);
-  if (!number) {
-    refuse_attribute(runtime, "hsa_agent_get_info", attribute,
-                     {{rocr6::agent_aql_extensions + 1, 0xA1FF}});
-  }
-  answer<uint32_t>(value, gpu ? *number : 0);
+  answer<uint32_t>(value, plain_number(runtime, agent, attribute));
 }
 
 hsa_status_t iterate_agents(Runtime& runtime, hsa_status_t (*callback)(hsa_agent_t, void*),

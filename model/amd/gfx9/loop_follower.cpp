@@ -107,7 +107,7 @@ u64 LoopFollower::follow_touches(const Wave& wave, const Instruction& instructio
     const bool writes = kind != Request::Kind::load;
     bool varies = writes && has_lane(stored, lane);
     if (const std::optional<std::size_t> offset = offset_in_scratch(wave, word)) {
-      varies |= m_variables.in_scratch(*offset) && !(is_whole && kind == Request::Kind::store);
+      varies |= m_variables.in_scratch(*offset) && (!is_whole || kind != Request::Kind::store);
       m_variables.set_in_scratch(*offset, varies);
     } else {
       varies = m_memory.look_at(word, varies);
