@@ -129,13 +129,13 @@ bool advise_wider_vectors(const Tile& tile, std::vector<Remedy>& remedies) {
                                    tile.element != 0 &&
                                    divide_up(tile.size, tile.vector) <= tile.free_rows};
   const Site& first = **std::ranges::min_element(tile.copies, {}, &Site::index);
-  remedies.push_back({Rule::narrow_dma, tile.copies,
-                      fmt::format("the copies of {} move {} bytes in each {}, where a row holds {}",
-                                  tile.name, first.size - first.padding(),
-                                  tile.path == Path::vpm ? "row" : "DMA", vpm_row_bytes),
-                      fmt::format("copying it as vectors of {} bytes{}", tile.vector,
-                                  limit_on_loads(tile, layout)),
-                      rearranging(tile, layout)});
+  remedies.push_back(
+      {Rule::narrow_dma, tile.copies,
+       fmt::format("plain copies of {} move {} bytes in each {}, where a row holds {}", tile.name,
+                   first.size - first.padding(), tile.path == Path::vpm ? "row" : "DMA",
+                   vpm_row_bytes),
+       fmt::format("copying vectors of {} bytes{}", tile.vector, limit_on_loads(tile, layout)),
+       rearranging(tile, layout)});
   return layout.is_in_vpm;
 }
 
