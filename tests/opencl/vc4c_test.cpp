@@ -82,92 +82,36 @@ std::string running_sum_kernel(const std::string& inside, const std::string& aft
                      inside, after);
 }
 
-std::vector<Compiled> compiled_kernels() {
-  const Dmas block{1, 16, 64_B};
-  const Bytes summed = 4_B * 12 * 257;
-  return {
-      {"float16_tiles", dense_tile_kernel("float16", "16"), block, block, 0_B, 2, 3, 552, 235},
-      {"int_tiles", dense_tile_kernel("int", "256"), {512}, {512}, 0_B, 2, 3, 11304, 237},
-      {"group_4x3",
-       dense_tile_kernel("int", "256"),
-       {1536},
-       {1536},
-       0_B,
-       6,
-       3,
-       11304,
-       237,
-       {4, 3, 2}},
-      {"run_time_count", dense_tile_kernel("int", "n"), {512}, {512}, 0_B, 2, 3, 11303, 236},
-      {"strided",
-       tile_kernel("int", "256", "strided_copy(tile, in + 2 * first, 256, 2, 0)"),
-       {3328},
-       {3328},
-       0_B,
-       3073,
-       3,
-       13344,
-       7658},
-      {"float_product", product_kernel("float"), {}, {12}, 96_B, 12, 0, 47, 47},
-      {"float16_product", product_kernel("float16"), {}, {12, 1, 64_B}, 1536_B, 12, 0, 48, 48},
-      {"local_argument",
-       reversing_kernel(", __local float* t", ""),
-       {12},
-       {24},
-       48_B,
-       36,
-       2,
-       392,
-       194},
-      {"local_array",
-       reversing_kernel("", "__local float t[12];"),
-       {},
-       {12},
-       48_B,
-       36,
-       2,
-       387,
-       189},
-      {"stores_in_a_loop",
-       running_sum_kernel("z[first + j] = sum;", ""),
-       {},
-       {3072},
-       summed,
-       3072,
-       1,
-       7121,
-       7022},
-      {"store_after_a_loop",
-       running_sum_kernel("", "z[first + count - 1] = sum;"),
-       {},
-       {12},
-       summed,
-       12,
-       1,
-       4829,
-       4730},
-      {"empty", "__kernel void k(__global int* c) {}", {}, {}, 0_B, 0, 0, 17, 17},
-      {"constant",
-       "__kernel void k(__global int* c) { c[get_global_id(0)] = 7; }",
-       {},
-       {12},
-       0_B,
-       12,
-       0,
-       28,
-       28},
-      {"assignment",
-       "__kernel void k(__global int* a, __global int* c) { int i = get_global_id(0); c[i] = a[i]; "
-       "}",
-       {12},
-       {12},
-       0_B,
-       12,
-       0,
-       33,
-       33},
-  };
-}
+const Dmas whole_tile{1, 16, 64_B};
+const std::string float16_tiles = dense_tile_kernel("float16", "16");
+const std::string int_tiles = dense_tile_kernel("int", "256");
+const std::string strided =
+    tile_kernel("int", "256", "strided_copy(tile, in + 2 * first, 256, 2, 0)");
+const std::string local_argument = reversing_kernel(", __local float* t", "");
+const std::string local_array = reversing_kernel("", "__local float t[12];");
+const std::string store_each = running_sum_kernel("z[first + j] = sum;", "");
+const std::string store_last = running_sum_kernel("", "z[first + count - 1] = sum;");
+const Bytes summed = 4_B * 12 * 257;
+const std::string constant = "__kernel void k(__global int* c) { c[get_global_id(0)] = 7; }";
+const std::string assignment =
+    "__kernel void k(__global int* a, __global int* c) { int i = get_global_id(0); c[i] = a[i]; }";
+
+const std::vector<Compiled> compiled_kernels{
+    {"float16_tiles", float16_tiles, whole_tile, whole_tile, 0_B, 2, 3, 552, 235},
+    {"int_tiles", int_tiles, {512}, {512}, 0_B, 2, 3, 11304, 237},
+    {"group_4x3", int_tiles, {1536}, {1536}, 0_B, 6, 3, 11304, 237, {4, 3, 2}},
+    {"run_time_count", dense_tile_kernel("int", "n"), {512}, {512}, 0_B, 2, 3, 11303, 236},
+    {"strided", strided, {3328}, {3328}, 0_B, 3073, 3, 13344, 7658},
+    {"float_product", product_kernel("float"), {}, {12}, 96_B, 12, 0, 47, 47},
+    {"float16_product", product_kernel("float16"), {}, {12, 1, 64_B}, 1536_B, 12, 0, 48, 48},
+    {"local_argument", local_argument, {12}, {24}, 48_B, 36, 2, 392, 194},
+    {"local_array", local_array, {}, {12}, 48_B, 36, 2, 387, 189},
+    {"stores_in_a_loop", store_each, {}, {3072}, summed, 3072, 1, 7121, 7022},
+    {"store_after_a_loop", store_last, {}, {12}, summed, 12, 1, 4829, 4730},
+    {"empty", "__kernel void k(__global int* c) {}", {}, {}, 0_B, 0, 0, 17, 17},
+    {"constant", constant, {}, {12}, 0_B, 12, 0, 28, 28},
+    {"assignment", assignment, {12}, {12}, 0_B, 12, 0, 33, 33},
+};
 
 class Vc4cKernel : public ::testing::TestWithParam<Compiled> {};
 
@@ -193,7 +137,7 @@ TEST_P(Vc4cKernel, HasTheRealCompilersCounts) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Measured, Vc4cKernel, ::testing::ValuesIn(compiled_kernels()),
+INSTANTIATE_TEST_SUITE_P(Measured, Vc4cKernel, ::testing::ValuesIn(compiled_kernels),
                          ::testing::PrintToStringParamName());
 
 std::uint64_t barriers_in(const std::string& body) {

@@ -70,7 +70,8 @@ void AddressAnalysis::add(AddressTerms& sum, const llvm::Value* value, std::int3
   if (const auto item = item_value_of(*value))
     value = m_readers.emplace(*item, value).first->second;
   AddressTerms::Terms& terms = is_uniform(value) ? sum.uniform : sum.varying;
-  if ((terms[value] += scale) == 0) terms.erase(value);
+  terms[value] += scale;
+  if (terms[value] == 0) terms.erase(value);
 }
 
 bool AddressAnalysis::is_uniform(const llvm::Value* value) {

@@ -19,7 +19,8 @@ std::uint32_t lanes_of(const llvm::Type* type) {
 AddressTerms distance(const AddressTerms& from, const AddressTerms& to) {
   AddressTerms difference{.uniform = to.uniform, .constant = to.constant - from.constant};
   for (const auto& [value, scale] : from.uniform) {
-    if ((difference.uniform[value] -= scale) == 0) difference.uniform.erase(value);
+    difference.uniform[value] -= scale;
+    if (difference.uniform[value] == 0) difference.uniform.erase(value);
   }
   return difference;
 }
