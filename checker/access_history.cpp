@@ -13,7 +13,7 @@ constexpr std::size_t most_records = 1 << 16;
 void report_any_conflict(const AccessRecord& earlier, const AccessRecord& access,
                          const VectorClock& clock, const AccessHistory::Conflict& conflict) {
   if (clock.knows(earlier.epoch) || (access.actor.is_host() && earlier.actor.is_host())) return;
-  if (access.access == traces::Access::read && earlier.access == traces::Access::read) return;
+  if (access.access == events::Access::read && earlier.access == events::Access::read) return;
   // Benchmarks queue one copy many times over, and a queue of blit kernels lets those overlap.
   const bool repeats = access.access == earlier.access && access.actor.source_shift &&
                        access.actor.source_shift == earlier.actor.source_shift &&
@@ -29,18 +29,26 @@ void report_any_conflict(const AccessRecord& earlier, const AccessRecord& access
 bool is_redundant(const AccessRecord& earlier, const AccessRecord& access,
                   const VectorClock& clock) {
   return clock.knows(earlier.epoch) &&
-         (access.access == traces::Access::write || earlier.access == traces::Access::read) &&
+         (access.access == events::Access::write || earlier.access == events::Access::read) &&
          (!access.actor.is_host() || earlier.actor.is_host()) && access.bytes.covers(earlier.bytes);
 }
 
 }  // namespace
+
+Actor Actor::of(const events::ApiCall& call, events::ThreadId thread) {
+  const auto* copy = call.as<events::CopyRequest>();
+  return {.call = call.name,
+          .stack = call.stack,
+          .thread = thread,
+          .bytes = copy != nullptr ? copy->bytes : Bytes{}};
+}
 
 std::string Actor::describe() const {
   std::string text{call};
   if (kind == Kind::kernel) text = kernel.empty() ? "a kernel" : "kernel " + kernel;
   if (kind != Kind::kernel && bytes != Bytes{}) text += fmt::format(" of {} bytes", bytes.count());
   if (!unit.empty()) text += fmt::format(" on {}", unit);
-  if (thread != traces::ThreadId::none) text += fmt::format(", by thread {}", number(thread));
+  if (thread != events::ThreadId::none) text += fmt::format(", by thread {}", number(thread));
   return text;
 }
 

@@ -7,24 +7,28 @@
 #include <optional>
 #include <string>
 
-#include "checker/call_sites.h"
 #include "checker/vector_clock.h"
+#include "events/records.h"
 #include "model/memory/byte_set.h"
-#include "traces/events.h"
+#include "sources/call_stacks.h"
 
 namespace copysim::checker {
+
+using events::StackId;
 
 /// Who touched memory, in the words that a finding needs.
 struct Actor {
   enum class Kind { copy, kernel, cpu, release };
+
+  static Actor of(const events::ApiCall& call, events::ThreadId thread);
 
   [[nodiscard]] bool is_host() const { return kind == Kind::cpu || kind == Kind::release; }
   [[nodiscard]] std::string describe() const;
 
   Kind kind{};
   std::string_view call;
-  Site site{};
-  traces::ThreadId thread{};
+  StackId stack{};
+  events::ThreadId thread{};
   Bytes bytes;
   std::string_view unit;
   std::string kernel;
@@ -35,11 +39,11 @@ struct Actor {
 struct AccessRecord {
   /// Where the bytes really are.
   model::ByteSet bytes;
-  traces::Access access{};
+  events::Access access{};
   Epoch epoch;
   Actor actor;
   /// The allocation or lock that it went through, and what to add to get that one's addresses.
-  traces::AllocationId through{};
+  events::AllocationId through{};
   Address shift = 0;
   /// A write so small that the host may be polling it.
   bool is_flag = false;

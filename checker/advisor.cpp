@@ -8,7 +8,7 @@
 namespace copysim::checker {
 namespace {
 
-using traces::Direction;
+using events::Direction;
 
 constexpr Bytes largest_tiny_copy = 16_KiB;
 constexpr std::uint64_t smallest_flood = 100;
@@ -17,12 +17,12 @@ constexpr std::size_t locks_recalled = 4096;
 constexpr Time smallest_gain = std::chrono::microseconds{100};
 constexpr double smallest_share = 0.05;
 
-std::optional<traces::Traffic> side_of(const traces::Operation& record, traces::Access access) {
-  const auto side = std::ranges::find(record.traffic, access, &traces::Traffic::access);
+std::optional<events::Traffic> side_of(const events::Operation& record, events::Access access) {
+  const auto side = std::ranges::find(record.traffic, access, &events::Traffic::access);
   return side != record.traffic.end() && side->place ? std::optional{*side} : std::nullopt;
 }
 
-bool overlap(const std::optional<traces::Traffic>& a, const std::optional<traces::Traffic>& b) {
+bool overlap(const std::optional<events::Traffic>& a, const std::optional<events::Traffic>& b) {
   return a && b && a->place->allocation == b->place->allocation &&
          a->place->offset < b->place->offset + b->span &&
          b->place->offset < a->place->offset + a->span;
@@ -38,34 +38,34 @@ Advisor::Advisor(const model::Context& context, Reporter& reporter)
   }
 }
 
-void Advisor::note_operation(const traces::Operation& record, Site site, bool is_independent) {
-  if (record.work != traces::Work::copy || !record.direction) return;
+void Advisor::note_operation(const events::Operation& record, StackId stack, bool is_independent) {
+  if (record.work != events::Work::copy || !record.direction) return;
   if (record.bytes <= largest_tiny_copy) {
     // Copies that were under way together count once.
     const Time taken = record.end - std::clamp(m_tiny_copies_end, record.called, record.end);
     m_tiny_copies_end = std::max(m_tiny_copies_end, record.end);
-    add(Rule::tiny_copies, site, {1, record.bytes, taken - time_on_link(record.bytes)});
+    add(Rule::tiny_copies, stack, {1, record.bytes, taken - time_on_link(record.bytes)});
   }
-  if (record.engine != traces::Engine::sdma) return;
+  if (record.engine != events::Engine::sdma) return;
 
-  const LastCopy copy{*record.direction, record.end, side_of(record, traces::Access::read),
-                      side_of(record, traces::Access::write)};
+  const LastCopy copy{*record.direction, record.end, side_of(record, events::Access::read),
+                      side_of(record, events::Access::write)};
   const LastCopy last = std::exchange(m_engines[record.unit], copy);
   const bool opposed =
       std::minmax({copy.direction, last.direction}) == std::pair{Direction::h2d, Direction::d2h};
   if (opposed && is_independent && last.end > record.submitted &&
       !overlap(copy.source, last.destination) && !overlap(copy.destination, last.source)) {
     const Time overlap = std::min(last.end - record.submitted, record.end - record.start);
-    add(Rule::one_engine, site, {1, record.bytes, overlap});
+    add(Rule::one_engine, stack, {1, record.bytes, overlap});
   }
 }
 
-void Advisor::note_cpu_copy(const traces::Operation& record, Site site) {
+void Advisor::note_cpu_copy(const events::Operation& record, StackId stack) {
   const Time taken = record.end - record.start;
   if (std::ranges::any_of(record.traffic, [](const auto& side) { return !side.place; })) {
-    add(Rule::pageable_async, site, {1, record.bytes, taken});
+    add(Rule::pageable_async, stack, {1, record.bytes, taken});
   }
-  if (record.work != traces::Work::copy || record.direction == Direction::h2h ||
+  if (record.work != events::Work::copy || record.direction == Direction::h2h ||
       record.direction == Direction::h2d) {
     return;
   }
@@ -74,34 +74,35 @@ void Advisor::note_cpu_copy(const traces::Operation& record, Site site) {
       machine.host.submit + machine.sdma.doorbell + machine.sdma.setup +
       2 * m_context.topology.round_trip(m_context.topology.gpus().front(), machine::first_cpu) +
       time_on_link(record.bytes);
-  if (taken > by_dma) add(Rule::bar_reads, site, {1, record.bytes, taken - by_dma});
+  if (taken > by_dma) add(Rule::bar_reads, stack, {1, record.bytes, taken - by_dma});
 }
 
-void Advisor::note_lock(AddressRange host, Time taken, Site site) {
-  add(Rule::pageable_async, site, {1, host.size(), taken});
+void Advisor::note_lock(AddressRange host, Time taken, StackId stack) {
+  add(Rule::pageable_async, stack, {1, host.size(), taken});
   if (m_locked_before.size() == locks_recalled) m_locked_before.clear();
   if (!m_locked_before.emplace(host.begin, host.end).second) {
-    add(Rule::repeated_pinning, site,
+    add(Rule::repeated_pinning, stack,
         {1, host.size(), taken + m_context.machine.host.unpin.over(host)});
   }
 }
 
 void Advisor::advise() {
   // One call of the program's can reach us by several ways through HIP.
-  std::map<std::pair<Rule, std::vector<Address>>, std::pair<Site, Tally>> by_place;
+  std::map<std::pair<Rule, std::vector<Address>>, std::pair<StackId, Tally>> by_place;
   for (const auto& [key, tally] : std::exchange(m_tallies, {})) {
-    const std::span<const Address> stack = m_reporter.caller(key.second).in_program;
+    const std::span<const Address> frames = m_reporter.caller(key.second).in_program;
     const auto entry =
-        by_place.try_emplace({key.first, {stack.begin(), stack.end()}}, key.second, Tally{}).first;
+        by_place.try_emplace({key.first, {frames.begin(), frames.end()}}, key.second, Tally{})
+            .first;
     entry->second.second += tally;
   }
   // Sites are numbered in the order of their first use, which unlike addresses always repeats.
-  std::map<std::pair<Rule, Site>, Tally> in_order;
+  std::map<std::pair<Rule, StackId>, Tally> in_order;
   for (const auto& [place, sum] : by_place) in_order[{place.first, sum.first}] = sum.second;
   for (const auto& [key, tally] : in_order) advise(key.first, key.second, tally);
 }
 
-void Advisor::advise(Rule rule, Site site, const Tally& tally) {
+void Advisor::advise(Rule rule, StackId stack, const Tally& tally) {
   const double share = FractionalTime{tally.gain} / m_context.clock.now();
   if (tally.count == 0 || tally.gain < smallest_gain || share < smallest_share) return;
 
@@ -111,7 +112,7 @@ void Advisor::advise(Rule rule, Site site, const Tally& tally) {
   if (rule == Rule::tiny_copies && tally.count >= smallest_flood) {
     what = fmt::format("{} tiny copies, of {} bytes on average", tally.count, each);
     remedy = "one large copy or a kernel in their place";
-  } else if (rule == Rule::pageable_async && m_reporter.hip_call(site).ends_with("Async")) {
+  } else if (rule == Rule::pageable_async && m_reporter.hip_call(stack).ends_with("Async")) {
     what =
         fmt::format("asynchronous copies of {} pageable bytes, which block", tally.bytes.count());
     remedy = "pinned memory, which leaves the thread free,";
@@ -134,7 +135,7 @@ void Advisor::advise(Rule rule, Site site, const Tally& tally) {
       rule,
       fmt::format("{} would save up to {:.0f} us ({:.0f}% of the run)", remedy,
                   FractionalTime{tally.gain}.count() / 1000, 100 * std::min(share, 1.0)),
-      {{what, site}});
+      {{what, stack}});
 }
 
 }  // namespace copysim::checker

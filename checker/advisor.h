@@ -4,6 +4,7 @@
 #include <set>
 
 #include "checker/reporter.h"
+#include "model/context.h"
 
 namespace copysim::checker {
 
@@ -13,10 +14,10 @@ class Advisor {
   Advisor(const model::Context& context, Reporter& reporter);
 
   /// `is_independent` if nothing but its engine's order put it after that engine's last copy.
-  void note_operation(const traces::Operation& record, Site site, bool is_independent);
-  void note_cpu_copy(const traces::Operation& record, Site site);
-  void note_lock(AddressRange host, Time taken, Site site);
-  void note_wait(Time taken, Site site) { add(Rule::pageable_async, site, {.gain = taken}); }
+  void note_operation(const events::Operation& record, StackId stack, bool is_independent);
+  void note_cpu_copy(const events::Operation& record, StackId stack);
+  void note_lock(AddressRange host, Time taken, StackId stack);
+  void note_wait(Time taken, StackId stack) { add(Rule::pageable_async, stack, {.gain = taken}); }
 
   /// Reports whatever would save a noticeable share of the run so far.
   void advise();
@@ -35,20 +36,20 @@ class Advisor {
   };
 
   struct LastCopy {
-    traces::Direction direction{};
+    events::Direction direction{};
     Time end{};
-    std::optional<traces::Traffic> source;
-    std::optional<traces::Traffic> destination;
+    std::optional<events::Traffic> source;
+    std::optional<events::Traffic> destination;
   };
 
-  void add(Rule rule, Site site, const Tally& tally) { m_tallies[{rule, site}] += tally; }
+  void add(Rule rule, StackId stack, const Tally& tally) { m_tallies[{rule, stack}] += tally; }
   [[nodiscard]] Time time_on_link(Bytes size) const { return nearest(size / m_link_rate); }
-  void advise(Rule rule, Site site, const Tally& tally);
+  void advise(Rule rule, StackId stack, const Tally& tally);
 
   const model::Context& m_context;
   Reporter& m_reporter;
   Bandwidth m_link_rate;
-  std::map<std::pair<Rule, Site>, Tally> m_tallies;
+  std::map<std::pair<Rule, StackId>, Tally> m_tallies;
   std::map<std::string_view, LastCopy> m_engines;
   std::set<std::pair<Address, Address>> m_locked_before;
   Time m_tiny_copies_end{};

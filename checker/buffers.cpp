@@ -9,7 +9,7 @@ constexpr std::size_t releases_recalled = 1024;
 
 }  // namespace
 
-std::optional<AddressRange> Buffers::release(Address address, const Actor& releaser) {
+std::optional<AddressRange> ProgramBuffers::release(Address address, const Actor& releaser) {
   auto removed = m_live.extract(address);
   if (removed.empty()) return std::nullopt;
   if (m_released.size() == releases_recalled) m_released.pop_back();
@@ -17,21 +17,21 @@ std::optional<AddressRange> Buffers::release(Address address, const Actor& relea
   return m_released.emplace_front(std::move(removed.mapped())).range;
 }
 
-const Buffers::Buffer* Buffers::find(Address address) const {
+const ProgramBuffers::Buffer* ProgramBuffers::find(Address address) const {
   const auto after = m_live.upper_bound(address);
   if (after == m_live.begin()) return nullptr;
   const Buffer& candidate = std::prev(after)->second;
   return candidate.range.contains(address) ? &candidate : nullptr;
 }
 
-const Buffers::Buffer* Buffers::recall(Address address) const {
+const ProgramBuffers::Buffer* ProgramBuffers::recall(Address address) const {
   if (const Buffer* buffer = find(address)) return buffer;
   const auto found = std::ranges::find_if(
       m_released, [&](const Buffer& buffer) { return buffer.range.contains(address); });
   return found == m_released.end() ? nullptr : &*found;
 }
 
-const Buffers::Lock* Buffers::rival_of(const Lock& lock) const {
+const ProgramBuffers::Lock* ProgramBuffers::rival_of(const Lock& lock) const {
   if (lock.agents.empty()) return nullptr;
   for (const auto& [begin, locks] : m_locks) {
     if (begin >= lock.host.end) break;
@@ -45,13 +45,13 @@ const Buffers::Lock* Buffers::rival_of(const Lock& lock) const {
   return nullptr;
 }
 
-void Buffers::finish_lock(Address host, AddressRange alias, const Actor& maker) {
+void ProgramBuffers::finish_lock(Address host, AddressRange alias, const Actor& maker) {
   if (!m_locks.contains(host)) return;  // Another thread has unlocked it meanwhile.
   m_locks[host].aliases.insert(alias.begin);
   add(alias, maker);
 }
 
-std::vector<AddressRange> Buffers::unlock(Address address, const Actor& releaser) {
+std::vector<AddressRange> ProgramBuffers::unlock(Address address, const Actor& releaser) {
   auto entry = m_locks.find(address);
   if (entry == m_locks.end()) {
     entry = std::ranges::find_if(
@@ -73,7 +73,7 @@ std::vector<AddressRange> Buffers::unlock(Address address, const Actor& releaser
   return released;
 }
 
-void Buffers::clear() {
+void ProgramBuffers::clear() {
   m_live.clear();
   m_locks.clear();
 }

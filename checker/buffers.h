@@ -11,7 +11,7 @@ namespace copysim::checker {
 
 /// The program's allocations and locks as it asked for them. The model sees only what the runtime
 /// made of that, which under real ROCr is blocks that several allocations share.
-class Buffers {
+class ProgramBuffers {
  public:
   struct Buffer {
     /// As GPUs address it.

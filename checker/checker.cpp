@@ -10,7 +10,7 @@
 namespace copysim::checker {
 namespace {
 
-using traces::Access;
+using events::Access;
 
 /// A GPU's write of so little into host memory may be a flag that the host polls.
 constexpr Bytes largest_flag = 8_B;
@@ -33,26 +33,27 @@ std::string_view verb_of(const AccessRecord& record) {
 
 }  // namespace
 
-Checker::Checker(model::Platform& platform, const CheckOptions& options)
+Checker::Checker(model::Platform& platform, Reporter& reporter, const CheckOptions& options)
     : m_platform(platform),
-      m_reporter(platform, options.suppressions),
+      m_reporter(reporter),
       m_advisor(platform, m_reporter),
-      m_injector(platform, m_reporter, options),
-      m_ordering(options.strict_threads) {}
+      m_order(platform.events, options.strict_threads) {}
 
 std::pair<const std::string, UnitOrder>& Checker::unit_named(std::string_view label) {
   const auto found = m_units.find(label);
   return found != m_units.end() ? *found : *m_units.try_emplace(std::string{label}).first;
 }
 
-void Checker::saw_signal(std::string_view unit, Address signal) {
-  m_ordering.acquire_signal(signal, unit_named(unit).second.awaited());
+void Checker::signal_seen(std::string_view unit, Address signal,
+                          std::vector<events::Cause>& /*causes*/) {
+  m_order.acquire_signal(signal, unit_named(unit).second.awaited());
 }
 
-model::Touches* Checker::started(const traces::Operation& record, const Token& token,
-                                 Follows follows) {
+void Checker::operation_started(const events::Operation& record,
+                                const events::Submission& submission, Follows follows,
+                                model::Touches*& touches) {
   Running& operation = m_running[record.id];
-  operation.submission = std::static_pointer_cast<Submission>(token);
+  operation.submission = std::static_pointer_cast<SubmittedWork>(submission.attachment);
   operation.unit = &unit_named(record.unit);
   operation.follows = follows;
   operation.clock = operation.submission->clock;
@@ -60,32 +61,33 @@ model::Touches* Checker::started(const traces::Operation& record, const Token& t
   operation.is_independent =
       !operation.clock.knows(unit.latest) && !unit.awaited().knows(unit.latest);
   unit.start(operation.clock, follows);
-  return &operation.touches;
+  touches = &operation.touches;
 }
 
 Epoch Checker::epoch_of(Running& operation) {
   if (!operation.epoch) {
-    operation.epoch = m_ordering.chains().stamp(operation.clock, operation.unit->second.latest);
+    operation.epoch = m_order.chains().stamp(operation.clock, operation.unit->second.latest);
   }
   return *operation.epoch;
 }
 
-void Checker::finished(const traces::Operation& record, std::optional<Address> signal) {
+void Checker::operation_finished(events::Operation& record, std::optional<Address> signal) {
   const auto entry = m_running.extract(record.id);
+  if (!entry) return m_advisor.note_cpu_copy(record, m_reporter.here());
   Running& operation = entry.mapped();
-  Submission& submission = *operation.submission;
+  SubmittedWork& submission = *operation.submission;
   UnitOrder& unit = operation.unit->second;
-  const bool is_barrier = record.work == traces::Work::barrier;
+  const bool is_barrier = record.work == events::Work::barrier;
 
   unit.before_finish(operation.clock, operation.follows, is_barrier);
-  if (operation.touches.synchronises) operation.clock.learn(m_ordering.chains().all());
+  if (operation.touches.synchronises) operation.clock.learn(m_order.chains().all());
   unit.latest = epoch_of(operation);
   check_touches(operation, record);
   unit.finish(operation.clock, submission.epoch, operation.follows, is_barrier);
 
   if (signal && is_signal(*signal)) {
-    m_ordering.release_signal(*signal, operation.clock, Ordering::Change::updates);
-    m_ordering.settle_signal(*signal);
+    m_order.release_signal(*signal, operation.clock, HappensBefore::Change::updates);
+    m_order.settle_signal(*signal);
   }
   if (submission.waiter) {
     submission.waiter->clock.learn(operation.clock);
@@ -95,29 +97,23 @@ void Checker::finished(const traces::Operation& record, std::optional<Address> s
   }
   // What comes from no call is the runtime's own work, which it waits for itself.
   if (submission.actor.call.empty() || may_signal_through_memory(operation.touches)) {
-    m_ordering.publish(operation.clock);
+    m_order.publish(operation.clock);
   }
-  m_advisor.note_operation(record, submission.actor.site, operation.is_independent);
+  m_advisor.note_operation(record, submission.actor.stack, operation.is_independent);
 }
 
-void Checker::abandoned(std::string_view unit) {
+void Checker::unit_abandoned(std::string_view unit) {
   std::erase_if(m_running, [&](const auto& entry) { return entry.second.unit->first == unit; });
   unit_named(unit).second = {};
 }
 
-bool Checker::loses_completion(const traces::Operation& record, Address signal) {
-  const Submission& submission = *m_running.at(record.id).submission;
-  if (record.work == traces::Work::barrier || submission.waiter || submission.actor.call.empty()) {
-    return false;
-  }
-  const auto victim = [&] { return Mention{submission.actor.describe(), submission.actor.site}; };
-  if (!m_injector.strikes(Fault::completion, std::cref(victim))) return false;
-  m_broken_promises[signal] = {victim().text + ", whose completion was dropped by --inject",
-                               submission.actor.site};
-  return true;
+void Checker::completion_dropped(const events::Operation& record, Address signal) {
+  const Actor& actor = m_running.at(record.id).submission->actor;
+  m_broken_promises[signal] = {actor.describe() + ", whose completion was dropped by --inject",
+                               actor.stack};
 }
 
-void Checker::check_touches(Running& operation, const traces::Operation& record) {
+void Checker::check_touches(Running& operation, const events::Operation& record) {
   Actor actor = operation.submission->actor;
   actor.unit = operation.unit->first;
   const std::optional<CopyRequest>& copy = operation.submission->copy;
@@ -134,7 +130,7 @@ void Checker::check_touches(Running& operation, const traces::Operation& record)
     m_device_accesses.learn(access.epoch);
     check(std::move(access), operation.clock, Keep::yes);
   };
-  if (record.engine == traces::Engine::cpu) {
+  if (record.engine == events::Engine::cpu) {
     for (AccessRecord& access : requested_accesses(*operation.submission)) keep(std::move(access));
   }
   for (model::Touches::Entry& entry : operation.touches.entries) {
@@ -158,9 +154,9 @@ void Checker::check_kernel_bounds(const model::Touches::Entry& entry, const Acto
   const AddressRange own = entry.allocation.host_range();
   const Address end = entry.bytes.bounds().end;
   if (entry.access == Access::read || end <= own.end) return;
-  if (!m_reporter.is_new(Rule::overrun, actor.site)) return;
+  if (!m_reporter.is_new(Rule::overrun, actor.stack)) return;
   const Address begin = entry.allocation.range.begin;
-  std::vector<Mention> mentions{{"written by " + actor.describe(), actor.site}};
+  std::vector<Mention> mentions{{"written by " + actor.describe(), actor.stack}};
   add_origin(begin, mentions);
   m_reporter.report(Rule::overrun,
                     fmt::format("a kernel writes past the end of a buffer, up to {}",
@@ -169,7 +165,7 @@ void Checker::check_kernel_bounds(const model::Touches::Entry& entry, const Acto
 }
 
 HostThread& Checker::enter() {
-  HostThread& thread = m_ordering.enter();
+  HostThread& thread = m_order.enter();
   for (auto& [id, operation] : m_running) {
     if (!may_signal_through_memory(operation.touches)) continue;
     epoch_of(operation);
@@ -179,32 +175,32 @@ HostThread& Checker::enter() {
 }
 
 void Checker::leave() {
-  m_ordering.leave();
+  m_order.leave();
   if (m_history.size() >= m_next_sweep) {
-    VectorClock known = m_ordering.known_to_all();
-    for (const Submission* submission : m_pending) known.keep_common(submission->clock);
+    VectorClock known = m_order.known_to_all();
+    for (const SubmittedWork* submission : m_pending) known.keep_common(submission->clock);
     m_history.forget(known);
     m_next_sweep = 2 * m_history.size() + m_pending.size() + records_between_sweeps;
   }
   // Under strict rules, the host's accesses matter to what other threads submit later, too.
-  m_has_unawaited_work.store(m_ordering.is_strict() || !m_pending.empty() ||
-                                 !m_ordering.all_threads_know(m_device_accesses),
-                             std::memory_order_relaxed);
+  m_platform.events.wants_cpu_accesses.store(
+      m_order.is_strict() || !m_pending.empty() || !m_order.all_threads_know(m_device_accesses),
+      std::memory_order_relaxed);
   if (on_change) on_change();
 }
 
-void Checker::note_polling() {
+void Checker::polled() {
   if (!has_unawaited_work()) return;
   for (auto& [id, operation] : m_running) {
     if (!operation.touches.entries.empty()) epoch_of(operation);
   }
-  enter().clock.learn(m_ordering.chains().all());
+  enter().clock.learn(m_order.chains().all());
   leave();
 }
 
-void Checker::note_sleep() {
-  if (m_ordering.thread()->has_slept) note_polling();
-  m_ordering.thread()->has_slept = true;
+void Checker::slept() {
+  if (m_order.thread()->has_slept) polled();
+  m_order.thread()->has_slept = true;
 }
 
 std::optional<AccessRecord> Checker::record_of(AddressRange range, Access access) {
@@ -224,7 +220,7 @@ std::optional<AccessRecord> Checker::record_of(AddressRange range, Access access
                       .shift = allocation->range.begin - address_of(allocation->data)};
 }
 
-std::vector<AccessRecord> Checker::requested_accesses(const Submission& submission) {
+std::vector<AccessRecord> Checker::requested_accesses(const SubmittedWork& submission) {
   std::vector<AccessRecord> accesses;
   const CopyRequest& copy = *submission.copy;
   for (const auto& [access, side] :
@@ -238,14 +234,14 @@ std::vector<AccessRecord> Checker::requested_accesses(const Submission& submissi
   return accesses;
 }
 
-bool Checker::cpu_access(std::string_view name, AddressRange written, AddressRange read) {
+bool Checker::check_cpu_access(std::string_view name, AddressRange written, AddressRange read) {
   std::array sides{record_of(written, Access::write), record_of(read, Access::read)};
   if (!sides[0] && !sides[1]) return false;
 
   const Actor actor{.kind = Actor::Kind::cpu,
                     .call = name,
-                    .site = m_reporter.here(),
-                    .thread = m_ordering.thread()->id,
+                    .stack = m_reporter.here(),
+                    .thread = m_order.thread()->id,
                     .bytes = std::max(written.size(), read.size())};
   bool found = false;
   for (std::optional<AccessRecord>& side : sides) {
@@ -254,7 +250,7 @@ bool Checker::cpu_access(std::string_view name, AddressRange written, AddressRan
     found |= check_against_free_copies(*side);
     found |= check_on_host(std::move(*side));
   }
-  m_ordering.leave();
+  m_order.leave();
   return found;
 }
 
@@ -265,7 +261,7 @@ bool Checker::check_against_free_copies(const AccessRecord& access) {
   };
   bool found = false;
   std::size_t looked_at = 0;
-  for (const Submission* submission : m_pending) {
+  for (const SubmittedWork* submission : m_pending) {
     if (++looked_at > pending_copies_looked_at) break;
     if (!submission->copy || submission->waiter || may_have_been_seen(*submission)) continue;
     // The host may yet release this copy, and with it those behind it on its engine.
@@ -281,7 +277,7 @@ bool Checker::check_against_free_copies(const AccessRecord& access) {
   return found;
 }
 
-bool Checker::may_have_been_seen(const Submission& submission) const {
+bool Checker::may_have_been_seen(const SubmittedWork& submission) const {
   return std::ranges::any_of(m_running, [&](const auto& entry) {
     return entry.second.submission.get() == &submission && entry.second.epoch;
   });
@@ -289,8 +285,8 @@ bool Checker::may_have_been_seen(const Submission& submission) const {
 
 bool Checker::check_on_host(AccessRecord access) {
   HostThread& thread = enter();
-  access.epoch = thread.latest = m_ordering.chains().stamp(thread.clock, thread.latest);
-  const bool may_matter_later = !m_pending.empty() || m_ordering.is_strict();
+  access.epoch = thread.latest = m_order.chains().stamp(thread.clock, thread.latest);
+  const bool may_matter_later = !m_pending.empty() || m_order.is_strict();
   return check(std::move(access), thread.clock, may_matter_later ? Keep::yes : Keep::no);
 }
 
@@ -315,8 +311,9 @@ bool Checker::is_excused(const AccessRecord& first, const AccessRecord& second) 
   if (second.is_flag) return true;
   // ROCr waits and signals by means of its own round a copy between CPU agents. HIP recycles
   // the arguments and constants of its kernels without waiting.
-  const Owner owner = m_reporter.caller(first.actor.site).owner;
-  return owner == Owner::rocr || (owner == Owner::hip && second.actor.kind == Actor::Kind::kernel);
+  const sources::Owner owner = m_reporter.caller(first.actor.stack).owner;
+  return owner == sources::Owner::rocr ||
+         (owner == sources::Owner::hip && second.actor.kind == Actor::Kind::kernel);
 }
 
 void Checker::report(const AccessRecord& earlier, const AccessRecord& later, Address first_shared) {
@@ -335,12 +332,12 @@ void Checker::report(const AccessRecord& earlier, const AccessRecord& later, Add
            : other.access == Access::read ? "a destination is read with no wait for its signal"
                                           : "a destination is written with no wait for its signal";
   }
-  if (!m_reporter.is_new(rule, device.actor.site, other.actor.site)) return;
+  if (!m_reporter.is_new(rule, device.actor.stack, other.actor.stack)) return;
 
   std::vector<Mention> mentions;
   for (const AccessRecord* each : {&device, &other}) {
     mentions.push_back(
-        {fmt::format("{} by {}", verb_of(*each), each->actor.describe()), each->actor.site});
+        {fmt::format("{} by {}", verb_of(*each), each->actor.describe()), each->actor.stack});
   }
   const Address address = first_shared + device.shift;
   add_origin(address, mentions);
@@ -349,24 +346,24 @@ void Checker::report(const AccessRecord& earlier, const AccessRecord& later, Add
 }
 
 void Checker::add_origin(Address address, std::vector<Mention>& mentions) const {
-  if (const Buffers::Buffer* buffer = m_buffers.recall(address)) {
-    mentions.push_back({"the buffer is from " + buffer->made_by.describe(), buffer->made_by.site});
+  if (const ProgramBuffers::Buffer* buffer = m_buffers.recall(address)) {
+    mentions.push_back({"the buffer is from " + buffer->made_by.describe(), buffer->made_by.stack});
   }
 }
 
-Checker::Stake Checker::stake_in(AddressRange range) {
+Checker::PendingUse Checker::pending_use_of(AddressRange range) {
   const std::optional<AccessRecord> asked = record_of(range, Access::write);
-  if (!asked) return Stake::none;
-  Stake stake = m_ordering.is_strict() ? Stake::all_or_unknown : Stake::none;
+  if (!asked) return PendingUse::none;
+  PendingUse use = m_order.is_strict() ? PendingUse::all_or_unknown : PendingUse::none;
   bool is_partial = false;
   const auto add = [&](const model::ByteSet& bytes, bool has_gaps) {
     if (!bytes.first_shared_with(asked->bytes)) return;
-    stake = Stake::all_or_unknown;
+    use = PendingUse::all_or_unknown;
     is_partial |= has_gaps || !bytes.covers(asked->bytes);
   };
-  for (const Submission* submission : m_pending) {
+  for (const SubmittedWork* submission : m_pending) {
     if (!submission->copy) {
-      stake = Stake::all_or_unknown;
+      use = PendingUse::all_or_unknown;
       continue;
     }
     for (const CopyRequest::Side& side :
@@ -375,12 +372,12 @@ Checker::Stake Checker::stake_in(AddressRange range) {
         add(record->bytes, side.has_gaps);
     }
   }
-  const VectorClock known = m_ordering.known_to_all();
+  const VectorClock known = m_order.known_to_all();
   m_history.erase_within(asked->bytes.bounds(), [&](const AccessRecord& record) {
     if (!record.actor.is_host() && !known.knows(record.epoch)) add(record.bytes, false);
     return false;
   });
-  return is_partial ? Stake::part : stake;
+  return is_partial ? PendingUse::part : use;
 }
 
 std::vector<AddressRange> Checker::pages_of_buffers() {
@@ -394,9 +391,9 @@ std::vector<AddressRange> Checker::pages_of_buffers() {
     }
     // HIP's own locks last beyond the program's right to the memory. And the pages at a lock's two
     // ends can hold anything.
-    const Site site = buffer.made_by.site;
-    if (m_reporter.caller(site).owner == Owner::hip &&
-        m_reporter.hip_call(site) != "hipHostRegister") {
+    const StackId stack = buffer.made_by.stack;
+    if (m_reporter.caller(stack).owner == sources::Owner::hip &&
+        m_reporter.hip_call(stack) != "hipHostRegister") {
       continue;
     }
     const auto host =
@@ -407,6 +404,8 @@ std::vector<AddressRange> Checker::pages_of_buffers() {
   return all;
 }
 
-void Checker::process_exits() { m_advisor.advise(); }
+void Checker::noticed(const events::Notice& notice) {
+  if (std::holds_alternative<events::Exit>(notice)) m_advisor.advise();
+}
 
 }  // namespace copysim::checker

@@ -8,114 +8,87 @@
 
 #include "checker/advisor.h"
 #include "checker/buffers.h"
-#include "checker/injector.h"
-#include "checker/ordering.h"
+#include "checker/happens_before.h"
+#include "checker/options/check_options.h"
 #include "model/memory/touches.h"
+#include "model/platform.h"
 
 namespace copysim::checker {
 
-/// What a call says that it will copy or fill. Signals are known by the addresses of their values.
-struct CopyRequest {
-  struct Side {
-    /// From its first byte to its last, as the program addressed it. A fill has an empty source.
-    AddressRange range;
-    bool has_gaps = false;
-    bool is_said_to_be_on_cpu = false;
-  };
-
-  Side destination;
-  Side source;
-  Bytes bytes;
-  std::vector<Address> dependencies;
-  /// Nothing for a call that blocks.
-  std::optional<Address> completion;
-};
+using events::CopyRequest;
 
 /// Work that a thread has asked for.
-struct Submission {
+struct SubmittedWork {
   VectorClock clock;
   Epoch epoch;
   Actor actor;
   std::optional<CopyRequest> copy;
   /// The thread that waits for it inside the runtime, where no public wait shows that.
   std::shared_ptr<HostThread> waiter;
-  std::optional<std::list<Submission*>::iterator> place_in_pending;
-};
-
-/// One API call, from `Checker::begin` to `Checker::end`.
-struct Call {
-  Actor actor;
-  Time start{};
-  std::shared_ptr<Submission> submission;
-  Call* outer = nullptr;
+  std::optional<std::list<SubmittedWork*>::iterator> place_in_pending;
 };
 
 /// Finds accesses that nothing orders, whatever their timing was, and other mistakes with copies.
-/// It observes the model, the API calls and the hooks. All of it needs the turn, unless noted.
-class Checker final : public model::Observer {
+///
+/// Each thread, submission and operation has a vector clock of what happened before it. Work starts
+/// with its thread's clock, and learns from the signals that it waits for and from its engine or
+/// queue. Its own signal passes that on to whoever waits for it. When an operation finishes, the
+/// bytes that it touched are compared with a history of earlier accesses, and one that conflicts
+/// and that its clock does not know is a hazard. The CPU's accesses and releases are compared
+/// likewise.
+///
+/// All of it needs the turn.
+class Checker final : public events::Observer {
  public:
-  Checker(model::Platform& platform, const CheckOptions& options);
+  Checker(model::Platform& platform, Reporter& reporter, const CheckOptions& options);
 
-  Ordering& ordering() { return m_ordering; }
+  void noticed(const events::Notice& notice) override;
 
-  Token submitted() override;
-  void saw_signal(std::string_view unit, Address signal) override;
-  model::Touches* started(const traces::Operation& record, const Token& token,
-                          Follows follows) override;
-  void finished(const traces::Operation& record, std::optional<Address> signal) override;
-  void failed(traces::EventId operation) override { m_failed = operation; }
-  void abandoned(std::string_view unit) override;
-  bool loses_completion(const traces::Operation& record, Address signal) override;
+  void call_began(events::ApiCall& call) override;
+  void call_ended(events::ApiCall& call) override;
+  void blocking_on(std::span<const Address> signals) override;
+  void wait_ended(const events::SignalWait& wait) override { thread_saw_signal(wait.signal); }
+  void signal_destroyed(Address signal) override;
+  void runtime_stopping() override;
 
-  // The API's calls.
+  void submitted(events::Submission& submission) override;
+  void signal_seen(std::string_view unit, Address signal,
+                   std::vector<events::Cause>& causes) override;
+  void operation_started(const events::Operation& record, const events::Submission& submission,
+                         Follows follows, model::Touches*& touches) override;
+  void completion_dropped(const events::Operation& record, Address signal) override;
+  void operation_finished(events::Operation& record, std::optional<Address> signal) override;
+  void operation_failed(events::EventId operation) override { m_failed = operation; }
+  void unit_abandoned(std::string_view unit) override;
 
-  enum class Stack { wanted, not_wanted };
-  void begin(Call& call, std::string_view name, Stack stack = Stack::wanted);
-  void end(Call& call);
-  /// Whether the call is to fail, as an injected fault.
-  bool injects(Fault fault, const Call& call);
-  void request_copy(Call& call, CopyRequest request);
-  void copy_was_refused(const Call& call);
-  void allocated(const Call& call, AddressRange range);
-  void freeing(const Call& call, Address address);
-  void locking(const Call& call, AddressRange host, std::set<std::uint64_t> agents);
-  /// With no alias, the lock has failed.
-  void locked(const Call& call, AddressRange host, std::optional<Address> alias);
-  void unlocking(const Call& call, Address address);
-  /// Everything that the program has is about to go.
-  void runtime_stops();
-
-  void created_signal(const Call& call, Address signal);
-  /// Whether the program has created it, and not destroyed it.
-  [[nodiscard]] bool is_signal(Address signal) const { return m_signal_origins.contains(signal); }
-  void changing_signal(Address signal, Ordering::Change change);
-  void destroying_signal(Address signal);
-  /// The calling thread is about to block until a signal changes. Returns where to list them.
-  std::vector<Address>& awaiting(traces::ThreadId thread);
-  /// Must come before the calling thread, if it is waiting, gives up the turn. Most waits end
-  /// without that, and have no use for their stack.
-  void note_where_thread_waits();
-  void wait_is_over();
-  /// The calling thread has looked at the signal's value.
-  void thread_saw_signal(Address signal);
-
-  // The CPU's own accesses.
-
-  /// Whether any access by the CPU could be a hazard now. Any thread may ask at any time.
-  [[nodiscard]] bool has_unawaited_work() const {
-    return m_has_unawaited_work.load(std::memory_order_relaxed);
+  void cpu_accessed(std::string_view name, AddressRange written, AddressRange read) override {
+    check_cpu_access(name, written, read);
   }
-  /// `name` lasts for ever. A range may be empty. Returns whether there was a hazard.
-  bool cpu_access(std::string_view name, AddressRange written, AddressRange read);
-  void cpu_copy_finished(const traces::Operation& record);
-  /// The calling thread seems to be polling memory, and so may have seen any bytes that have
-  /// landed.
-  void note_polling();
-  void note_sleep();
+
+  void thread_spawned(const events::ThreadState& child) override { m_order.spawn(child); }
+  void thread_ending(const void* handle) override { m_order.end_thread(handle); }
+  void released(const void* object) override { m_order.release(object); }
+  void acquired(const void* object) override { m_order.acquire(object); }
+  void acquired_unseen() override { m_order.acquire_from_any_thread(); }
+  /// The thread may have seen any bytes that have landed.
+  void polled() override;
+  void slept() override;
+  /// Most waits end without this, and have no use for their stack.
+  void yielding_turn() override;
+
+  void explain(events::FindingKind kind, std::optional<Address> cpu_fault,
+               std::string& message) override;
+
+  // For checking the CPU's plain loads and stores.
+
+  /// Whether any access by the CPU could be a hazard now.
+  [[nodiscard]] bool has_unawaited_work() const { return m_platform.events.wants_cpu_accesses; }
+  /// Returns whether there was a hazard.
+  bool check_cpu_access(std::string_view name, AddressRange written, AddressRange read);
 
   /// How much of some memory, as the CPU addresses it, unawaited work has touched or may touch.
-  enum class Stake { none, part, all_or_unknown };
-  Stake stake_in(AddressRange range);
+  enum class PendingUse { none, part, all_or_unknown };
+  PendingUse pending_use_of(AddressRange range);
   /// The whole pages, as the CPU addresses them, of each buffer that the program may touch.
   std::vector<AddressRange> pages_of_buffers();
   /// Is called whenever a thread goes back to the program with work submitted or waited for.
@@ -123,17 +96,9 @@ class Checker final : public model::Observer {
   /// Is called before the runtime takes any of the buffers back.
   std::function<void()> before_release;
 
-  // The end of the process.
-
-  /// Lines to add to the finding that stops it.
-  std::string explain_fault();
-  std::string explain_cpu_fault(Address address);
-  std::string explain_hang();
-  void process_exits();
-
  private:
   struct Running {
-    std::shared_ptr<Submission> submission;
+    std::shared_ptr<SubmittedWork> submission;
     std::pair<const std::string, UnitOrder>* unit = nullptr;
     Follows follows{};
     VectorClock clock;
@@ -143,25 +108,48 @@ class Checker final : public model::Observer {
     bool is_independent = false;
   };
 
+  // What each kind of request means as its call begins, and as it ends.
+  void begin(events::ApiCall& call, const CopyRequest& copy);
+  void begin(events::ApiCall& call, const events::FreeRequest& request);
+  void begin(events::ApiCall& call, const events::PinRequest& request);
+  void begin(events::ApiCall& call, const events::UnpinRequest& request);
+  void begin(events::ApiCall& call, const events::SignalWrite& write);
+  void begin(events::ApiCall& /*call*/, const auto& /*other*/) {}
+  void end(events::ApiCall& call, const CopyRequest& copy);
+  void end(events::ApiCall& call, const events::AllocationRequest& request);
+  void end(events::ApiCall& call, const events::PinRequest& request);
+  void end(events::ApiCall& call, const events::SignalRequest& request);
+  void end(events::ApiCall& call, const events::SignalWrite& write);
+  void end(events::ApiCall& /*call*/, const auto& /*other*/) {}
+
+  Actor actor_of(const events::ApiCall& call) {
+    return Actor::of(call, m_platform.events.caller().id);
+  }
+  /// Whether the program has created it, and not destroyed it.
+  [[nodiscard]] bool is_signal(Address signal) const { return m_signal_origins.contains(signal); }
+  void thread_saw_signal(Address signal);
+  std::string explain_fault();
+  std::string explain_hang();
+
   std::pair<const std::string, UnitOrder>& unit_named(std::string_view label);
-  std::shared_ptr<Submission> submit(const Actor& actor);
-  void retire(Submission& submission);
+  std::shared_ptr<SubmittedWork> submit(const Actor& actor);
+  void retire(SubmittedWork& submission);
   Epoch epoch_of(Running& operation);
-  void check_touches(Running& operation, const traces::Operation& record);
+  void check_touches(Running& operation, const events::Operation& record);
   void check_kernel_bounds(const model::Touches::Entry& entry, const Actor& actor);
 
-  /// `Ordering::enter`, with what the thread may have learnt from flags in memory.
+  /// `HappensBefore::enter`, with what the thread may have learnt from flags in memory.
   HostThread& enter();
   void leave();
   /// Nothing for memory that no GPU can touch, or that is the runtime's.
-  std::optional<AccessRecord> record_of(AddressRange range, traces::Access access);
+  std::optional<AccessRecord> record_of(AddressRange range, events::Access access);
   /// What a copy says that it will touch, where it says so exactly.
-  std::vector<AccessRecord> requested_accesses(const Submission& submission);
+  std::vector<AccessRecord> requested_accesses(const SubmittedWork& submission);
   enum class Keep { no, yes };
   bool check(AccessRecord&& access, const VectorClock& clock, Keep keep);
   bool check_against_free_copies(const AccessRecord& access);
   /// Whether a thread may have polled its bytes, though it has yet to signal.
-  [[nodiscard]] bool may_have_been_seen(const Submission& submission) const;
+  [[nodiscard]] bool may_have_been_seen(const SubmittedWork& submission) const;
   bool check_on_host(AccessRecord access);
   bool is_excused(const AccessRecord& first, const AccessRecord& second);
   void report(const AccessRecord& earlier, const AccessRecord& later, Address first_shared);
@@ -173,25 +161,23 @@ class Checker final : public model::Observer {
   void explain_signal(Address signal, std::vector<Address>& awaited, std::vector<Mention>& chain);
 
   model::Platform& m_platform;
-  Reporter m_reporter;
+  Reporter& m_reporter;
   Advisor m_advisor;
-  Injector m_injector;
-  Ordering m_ordering;
+
+  HappensBefore m_order;
   AccessHistory m_history;
-  Buffers m_buffers;
+  ProgramBuffers m_buffers;
 
   std::map<std::string, UnitOrder, std::less<>> m_units;
-  std::list<Submission*> m_pending;
-  std::map<traces::EventId, Running> m_running;
+  std::list<SubmittedWork*> m_pending;
+  std::map<events::EventId, Running> m_running;
   VectorClock m_device_accesses;
-  std::atomic<bool> m_has_unawaited_work = false;
-  std::size_t m_next_sweep = 0;
-  traces::EventId m_failed{};
 
-  /// The advice for HIP counts its waits, by their stacks.
-  bool m_has_met_hip = false;
+  std::size_t m_next_sweep = 0;
+  events::EventId m_failed{};
+
   Address m_polled_signal = 0;
-  std::unordered_map<Address, Site> m_signal_origins;
+  std::unordered_map<Address, StackId> m_signal_origins;
   /// Why a signal that some call promised to decrement will stay as it is.
   std::map<Address, Mention> m_broken_promises;
 };

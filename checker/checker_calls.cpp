@@ -10,7 +10,11 @@
 namespace copysim::checker {
 namespace {
 
-__thread Call* current_call = nullptr;
+using events::ApiCall;
+
+SubmittedWork* work_of(const ApiCall& call) {
+  return static_cast<SubmittedWork*>(call.attachment.get());
+}
 
 Actor as_releaser(Actor actor) {
   actor.kind = Actor::Kind::release;
@@ -19,85 +23,78 @@ Actor as_releaser(Actor actor) {
 
 }  // namespace
 
-void Checker::begin(Call& call, std::string_view name, Stack stack) {
-  HostThread& thread = enter();
-  if (const traces::ThreadId id = traces::Recorder::origin().thread; id != traces::ThreadId::none) {
-    thread.id = id;
-  }
-  call.actor = {.call = name,
-                .site = stack == Stack::wanted ? m_reporter.here() : Site::none,
-                .thread = thread.id};
-  call.start = m_platform.clock.now();
-  call.outer = std::exchange(current_call, &call);
+void Checker::call_began(ApiCall& call) {
+  enter();
+  std::visit([&](const auto& request) { this->begin(call, request); }, call.request);
 }
 
-void Checker::end(Call& call) {
-  current_call = call.outer;
-  if (call.submission && call.submission->waiter) retire(*call.submission);
-  call.submission.reset();
+void Checker::call_ended(ApiCall& call) {
+  std::visit([&](const auto& request) { this->end(call, request); }, call.request);
   leave();
 }
 
-bool Checker::injects(Fault fault, const Call& call) {
-  const auto victim = [&] { return Mention{call.actor.describe(), call.actor.site}; };
-  return m_injector.strikes(fault, std::cref(victim));
-}
-
-std::shared_ptr<Submission> Checker::submit(const Actor& actor) {
-  std::shared_ptr<Submission> submission(new Submission{.actor = actor}, [this](Submission* done) {
-    retire(*done);
-    delete done;
-  });
+std::shared_ptr<SubmittedWork> Checker::submit(const Actor& actor) {
+  std::shared_ptr<SubmittedWork> submission(new SubmittedWork{.actor = actor},
+                                            [this](SubmittedWork* done) {
+                                              retire(*done);
+                                              delete done;
+                                            });
   if (actor.call.empty()) {
-    submission->clock = m_ordering.chains().all();
+    submission->clock = m_order.chains().all();
   } else {
-    HostThread& thread = *m_ordering.thread();
-    submission->epoch = thread.latest = m_ordering.chains().stamp(thread.clock, thread.latest);
+    HostThread& thread = *m_order.thread();
+    submission->epoch = thread.latest = m_order.chains().stamp(thread.clock, thread.latest);
     submission->clock = thread.clock;
   }
   submission->place_in_pending = m_pending.insert(m_pending.end(), submission.get());
   return submission;
 }
 
-void Checker::retire(Submission& submission) {
+void Checker::retire(SubmittedWork& submission) {
   if (const auto place = std::exchange(submission.place_in_pending, {})) m_pending.erase(*place);
 }
 
-Checker::Token Checker::submitted() {
-  if (current_call == nullptr) return submit({});
-  const std::shared_ptr<Submission>& submission = current_call->submission;
-  if (!submission) {
+void Checker::submitted(events::Submission& submission) {
+  const ApiCall* call = m_platform.events.caller().call;
+  if (call == nullptr) {
+    submission.attachment = submit({});
+  } else if (SubmittedWork* work = work_of(*call)) {
+    // Newer ROCr sends the engine no poll for a dependency that is already met.
+    for (const Address signal : work->copy->dependencies) {
+      if (is_signal(signal) && value_of_signal(signal) == 0)
+        m_order.acquire_signal(signal, work->clock);
+    }
+    submission.attachment = call->attachment;
+  } else {
     // A doorbell. The packets that it covers may be those of other threads.
     enter();
-    return submit(current_call->actor);
+    submission.attachment = submit(actor_of(*call));
   }
-  // Newer ROCr sends the engine no poll for a dependency that is already met.
-  for (const Address signal : submission->copy->dependencies) {
-    if (is_signal(signal) && value_of_signal(signal) == 0)
-      m_ordering.acquire_signal(signal, submission->clock);
-  }
-  return submission;
 }
 
-void Checker::request_copy(Call& call, CopyRequest request) {
-  call.actor.bytes = request.bytes;
-  check_side(request.destination, "destination", call.actor);
-  check_side(request.source, "source", call.actor);
-  if (request.completion && request.bytes == Bytes{}) {
-    m_broken_promises[*request.completion] = {
-        call.actor.describe() + ", but a copy of no bytes never signals", call.actor.site};
+void Checker::begin(ApiCall& call, const CopyRequest& copy) {
+  const Actor actor = actor_of(call);
+  check_side(copy.destination, "destination", actor);
+  check_side(copy.source, "source", actor);
+  if (!copy.blocks && copy.bytes == Bytes{}) {
+    m_broken_promises[copy.completion] = {
+        actor.describe() + ", but a copy of no bytes never signals", actor.stack};
   }
-  call.submission = submit(call.actor);
-  if (!request.completion) call.submission->waiter = m_ordering.thread();
-  call.submission->copy = std::move(request);
-  m_has_unawaited_work.store(true, std::memory_order_relaxed);
+  const std::shared_ptr<SubmittedWork> work = submit(actor);
+  if (copy.blocks) work->waiter = m_order.thread();
+  work->copy = copy;
+  call.attachment = work;
+  m_platform.events.wants_cpu_accesses.store(true, std::memory_order_relaxed);
 }
 
-void Checker::copy_was_refused(const Call& call) {
-  if (const std::optional<Address> signal = call.submission->copy->completion) {
-    m_broken_promises[*signal] = {call.actor.describe() + ", but that call returned an error",
-                                  call.actor.site};
+void Checker::end(ApiCall& call, const CopyRequest& copy) {
+  if (copy.blocks) {
+    retire(*work_of(call));
+  } else if (call.error) {
+    m_broken_promises[copy.completion] = {
+        actor_of(call).describe() + ", but that call returned an error", call.stack};
   }
+  call.attachment.reset();
 }
 
 void Checker::check_side(const CopyRequest::Side& side, std::string_view role, const Actor& actor) {
@@ -105,8 +102,8 @@ void Checker::check_side(const CopyRequest::Side& side, std::string_view role, c
   const model::Allocation* allocation = m_platform.memory.find(range.begin);
   if (allocation == nullptr || range.begin == range.end) return;
   const auto complain = [&](Rule rule, const std::string& what) {
-    if (!m_reporter.is_new(rule, actor.site)) return;
-    std::vector<Mention> mentions{{actor.describe(), actor.site}};
+    if (!m_reporter.is_new(rule, actor.stack)) return;
+    std::vector<Mention> mentions{{actor.describe(), actor.stack}};
     add_origin(range.begin, mentions);
     m_reporter.report(
         rule, fmt::format("the {} at {} {}", role, m_platform.memory.describe(range.begin), what),
@@ -115,7 +112,7 @@ void Checker::check_side(const CopyRequest::Side& side, std::string_view role, c
 
   Address end = allocation->range.end;
   if (allocation->kind != model::MemoryKind::locked) {
-    if (const Buffers::Buffer* buffer = m_buffers.find(range.begin)) end = buffer->range.end;
+    if (const ProgramBuffers::Buffer* buffer = m_buffers.find(range.begin)) end = buffer->range.end;
   }
   // Beyond the last page, the GPU's own fault says so.
   if (range.end > end && range.end <= allocation->range.whole_pages().end) {
@@ -127,27 +124,29 @@ void Checker::check_side(const CopyRequest::Side& side, std::string_view role, c
   }
 }
 
-void Checker::allocated(const Call& call, AddressRange range) {
-  Actor maker = call.actor;
+void Checker::end(ApiCall& call, const events::AllocationRequest& request) {
+  if (call.error) return;
+  const AddressRange range = AddressRange::of(call.result, request.size);
+  Actor maker = actor_of(call);
   maker.bytes = range.size();
   m_buffers.add(range, maker);
-  if (const auto record = record_of(range, traces::Access::write)) {
+  if (const auto record = record_of(range, events::Access::write)) {
     m_history.erase_within(record->bytes.bounds(), [](const AccessRecord&) { return true; });
   }
 }
 
 void Checker::check_release(const Actor& releaser, AddressRange range) {
-  std::optional<AccessRecord> release = record_of(range, traces::Access::write);
+  std::optional<AccessRecord> release = record_of(range, events::Access::write);
   if (!release) return;
   release->actor = releaser;
-  const VectorClock& clock = m_ordering.thread()->clock;
+  const VectorClock& clock = m_order.thread()->clock;
 
-  for (const Submission* submission : m_pending) {
+  for (const SubmittedWork* submission : m_pending) {
     if (!submission->copy) continue;
-    for (const traces::Access access : {traces::Access::read, traces::Access::write}) {
+    for (const events::Access access : {events::Access::read, events::Access::write}) {
       const CopyRequest& copy = *submission->copy;
       const Address used =
-          (access == traces::Access::read ? copy.source : copy.destination).range.begin;
+          (access == events::Access::read ? copy.source : copy.destination).range.begin;
       if (!range.contains(used) || may_have_been_seen(*submission)) continue;
       report({.access = access, .actor = submission->actor, .shift = release->shift}, *release,
              used - release->shift);
@@ -162,9 +161,10 @@ void Checker::check_release(const Actor& releaser, AddressRange range) {
   });
 }
 
-void Checker::freeing(const Call& call, Address address) {
+void Checker::begin(ApiCall& call, const events::FreeRequest& request) {
+  const Address address = request.address;
   if (before_release) before_release();
-  const Actor releaser = as_releaser(call.actor);
+  const Actor releaser = as_releaser(actor_of(call));
   const model::Allocation* allocation = m_platform.memory.find(address);
   if (allocation == nullptr || allocation->kind == model::MemoryKind::locked) return;
   const std::optional<AddressRange> range = m_buffers.release(address, releaser);
@@ -172,108 +172,111 @@ void Checker::freeing(const Call& call, Address address) {
   check_release(releaser, *range);
 
   // ROCr keeps freed blocks mapped, so a kernel that is still to run would not fault on this.
-  if (std::optional<AccessRecord> release = record_of(*range, traces::Access::write)) {
+  if (std::optional<AccessRecord> release = record_of(*range, events::Access::write)) {
     release->actor = releaser;
     check_on_host(std::move(*release));
   }
 }
 
-void Checker::locking(const Call& call, AddressRange host, std::set<std::uint64_t> agents) {
-  Buffers::Lock lock{host, std::move(agents), call.actor};
+void Checker::begin(ApiCall& call, const events::PinRequest& request) {
+  const AddressRange host = request.host;
+  ProgramBuffers::Lock lock{host, request.gpus, actor_of(call)};
   lock.made_by.bytes = host.size();
-  const Buffers::Lock* rival = m_buffers.rival_of(lock);
-  if (rival != nullptr && m_reporter.is_new(Rule::locks, rival->made_by.site, call.actor.site)) {
+  const ProgramBuffers::Lock* rival = m_buffers.rival_of(lock);
+  if (rival != nullptr && m_reporter.is_new(Rule::locks, rival->made_by.stack, call.stack)) {
     const Address shared =
         std::min(host.end, rival->host.end) - std::max(host.begin, rival->host.begin);
     m_reporter.report(Rule::locks,
                       fmt::format("two threads hold locks on the same {} bytes of pageable memory "
                                   "for different GPUs, so either can undo the other's",
                                   shared),
-                      {{"locked by " + rival->made_by.describe(), rival->made_by.site},
-                       {"locked by " + lock.made_by.describe(), call.actor.site}});
+                      {{"locked by " + rival->made_by.describe(), rival->made_by.stack},
+                       {"locked by " + lock.made_by.describe(), call.stack}});
   }
   m_buffers.begin_lock(lock);
 }
 
-void Checker::locked(const Call& call, AddressRange host, std::optional<Address> alias) {
-  if (!alias) {
-    m_buffers.unlock(host.begin, call.actor);
+void Checker::end(ApiCall& call, const events::PinRequest& request) {
+  const AddressRange host = request.host;
+  if (call.error) {
+    m_buffers.unlock(host.begin, actor_of(call));
     return;
   }
-  m_advisor.note_lock(host, m_platform.clock.now() - call.start, call.actor.site);
-  const model::Allocation* allocation = m_platform.memory.find(*alias);
+  m_advisor.note_lock(host, m_platform.clock.now() - call.start, call.stack);
+  const model::Allocation* allocation = m_platform.memory.find(call.result);
   if (allocation == nullptr || allocation->kind != model::MemoryKind::locked) return;
-  Actor maker = call.actor;
+  Actor maker = actor_of(call);
   maker.bytes = host.size();
-  m_buffers.finish_lock(host.begin, AddressRange::of(*alias, host.size()), maker);
+  m_buffers.finish_lock(host.begin, AddressRange::of(call.result, host.size()), maker);
 }
 
-void Checker::unlocking(const Call& call, Address address) {
+void Checker::begin(ApiCall& call, const events::UnpinRequest& request) {
   if (before_release) before_release();
-  const Actor releaser = as_releaser(call.actor);
-  for (const AddressRange alias : m_buffers.unlock(address, releaser)) {
+  const Actor releaser = as_releaser(actor_of(call));
+  for (const AddressRange alias : m_buffers.unlock(request.address, releaser)) {
     check_release(releaser, alias);
   }
 }
 
-void Checker::runtime_stops() {
+void Checker::runtime_stopping() {
   if (before_release) before_release();
   m_buffers.clear();
-  m_history.forget(m_ordering.chains().all());
-  for (const auto& [signal, site] : std::exchange(m_signal_origins, {}))
-    m_ordering.forget_signal(signal);
+  m_history.forget(m_order.chains().all());
+  for (const auto& [signal, stack] : std::exchange(m_signal_origins, {}))
+    m_order.forget_signal(signal);
   m_broken_promises.clear();
   m_polled_signal = 0;
 }
 
-void Checker::created_signal(const Call& call, Address signal) {
-  m_signal_origins[signal] = call.actor.site;
-  m_has_met_hip = m_has_met_hip || m_reporter.caller(call.actor.site).owner == Owner::hip;
-  m_ordering.release_signal(signal, {}, Ordering::Change::replaces);
-  m_ordering.settle_signal(signal);
+void Checker::end(ApiCall& call, const events::SignalRequest& /*request*/) {
+  if (call.error) return;
+  m_signal_origins[call.result] = call.stack;
+  m_order.release_signal(call.result, {}, HappensBefore::Change::replaces);
+  m_order.settle_signal(call.result);
 }
 
-void Checker::changing_signal(Address signal, Ordering::Change change) {
-  if (!is_signal(signal)) return;
-  const VectorClock& clock = m_ordering.thread()->clock;
-  if (change == Ordering::Change::replaces) m_broken_promises.erase(signal);
-  m_ordering.release_signal(signal, clock, change);
+void Checker::begin(ApiCall& /*call*/, const events::SignalWrite& write) {
+  if (!is_signal(write.signal)) return;
+  // A call that returns the old value shows the thread who wrote it.
+  if (write.returns_old_value) thread_saw_signal(write.signal);
+  const bool replaces = write.replaces_value && !write.returns_old_value;
+  if (replaces) m_broken_promises.erase(write.signal);
+  m_order.release_signal(
+      write.signal, m_order.thread()->clock,
+      replaces ? HappensBefore::Change::replaces : HappensBefore::Change::updates);
 }
 
-void Checker::destroying_signal(Address signal) {
-  m_ordering.forget_signal(signal);
+void Checker::end(ApiCall& /*call*/, const events::SignalWrite& write) {
+  m_order.settle_signal(write.signal);
+  if (write.returns_old_value) thread_saw_signal(write.signal);
+}
+
+void Checker::signal_destroyed(Address signal) {
+  m_order.forget_signal(signal);
   m_signal_origins.erase(signal);
   m_broken_promises.erase(signal);
 }
 
-std::vector<Address>& Checker::awaiting(traces::ThreadId thread) {
-  HostThread& self = *m_ordering.thread();
-  self.id = thread;
-  self.wait.site = m_has_met_hip ? m_reporter.here() : Site::none;
-  self.wait.start = m_platform.clock.now();
-  return self.wait.signals;
+void Checker::blocking_on(std::span<const Address> signals) {
+  BlockedThread& wait = m_order.thread()->wait;
+  const events::ActiveHipCall* hip_call = m_platform.events.caller().hip_call;
+  if (signals.empty() && hip_call != nullptr)
+    m_advisor.note_wait(m_platform.clock.now() - wait.start, wait.stack);
+  wait.signals.assign(signals.begin(), signals.end());
+  wait.stack = hip_call != nullptr ? hip_call->stack : StackId::none;
+  wait.start = m_platform.clock.now();
 }
 
-void Checker::note_where_thread_waits() {
-  SignalWait& wait = m_ordering.thread()->wait;
-  if (!wait.signals.empty() && wait.site == Site::none) wait.site = m_reporter.here();
-}
-
-void Checker::wait_is_over() {
-  SignalWait& wait = m_ordering.thread()->wait;
-  wait.signals.clear();
-  if (m_has_met_hip) m_advisor.note_wait(m_platform.clock.now() - wait.start, wait.site);
+void Checker::yielding_turn() {
+  BlockedThread& wait = m_order.thread()->wait;
+  if (!wait.signals.empty() && wait.stack == StackId::none) wait.stack = m_reporter.here();
 }
 
 void Checker::thread_saw_signal(Address signal) {
   if (!is_signal(signal)) return;
   m_polled_signal = signal;
-  m_ordering.acquire_signal(signal, enter().clock);
+  m_order.acquire_signal(signal, enter().clock);
   leave();
-}
-
-void Checker::cpu_copy_finished(const traces::Operation& record) {
-  m_advisor.note_cpu_copy(record, m_reporter.here());
 }
 
 }  // namespace copysim::checker

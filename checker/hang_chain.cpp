@@ -16,46 +16,51 @@ constexpr std::size_t longest_chain = 12;
 std::string Checker::explain_fault() {
   const auto found = m_running.find(m_failed);
   if (found == m_running.end()) return {};
-  const Submission& submission = *found->second.submission;
+  const SubmittedWork& submission = *found->second.submission;
   if (submission.actor.call.empty()) return {};
 
   std::vector<Mention> mentions{
-      {"submitted by " + submission.actor.describe(), submission.actor.site}};
+      {"submitted by " + submission.actor.describe(), submission.actor.stack}};
   if (const std::optional<CopyRequest>& copy = submission.copy) {
     for (const auto& [role, side] :
          {std::pair{"source", copy->source}, {"destination", copy->destination}}) {
-      const Buffers::Buffer* buffer = m_buffers.recall(side.range.begin);
+      const ProgramBuffers::Buffer* buffer = m_buffers.recall(side.range.begin);
       if (buffer == nullptr) continue;
       mentions.push_back({fmt::format("its {} is from {}", role, buffer->made_by.describe()),
-                          buffer->made_by.site});
+                          buffer->made_by.stack});
       if (const std::optional<Actor>& releaser = buffer->released_by) {
-        mentions.push_back({"and was released by " + releaser->describe(), releaser->site});
+        mentions.push_back({"and was released by " + releaser->describe(), releaser->stack});
       }
     }
   }
   return m_reporter.lines(mentions);
 }
 
-std::string Checker::explain_cpu_fault(Address address) {
+void Checker::explain(events::FindingKind kind, std::optional<Address> cpu_fault,
+                      std::string& message) {
+  if (!cpu_fault) {
+    message += kind == events::FindingKind::hang ? explain_hang() : explain_fault();
+    return;
+  }
   std::vector<Mention> mentions{{"touched by the CPU", m_reporter.here()}};
-  add_origin(address, mentions);
-  return m_reporter.lines(mentions);
+  add_origin(*cpu_fault, mentions);
+  message += m_reporter.lines(mentions);
 }
 
 std::string Checker::name_of_signal(Address signal) const {
-  return fmt::format("signal {}", traces::number(m_platform.recorder.signal_id(signal)));
+  return fmt::format("signal {}", events::number(m_platform.events.signal_id(signal)));
 }
 
 std::string Checker::explain_hang() {
   std::vector<Mention> chain;
   std::vector<Address> awaited;
-  note_where_thread_waits();
-  std::map<traces::ThreadId, SignalWait> waits;
-  for (const auto& thread : m_ordering.threads()) {
+  yielding_turn();
+  std::map<events::ThreadId, BlockedThread> waits;
+  for (const auto& thread : m_order.threads()) {
     if (!thread->wait.signals.empty()) waits[thread->id] = thread->wait;
   }
   for (const auto& [thread, wait] : waits) {
-    chain.push_back({fmt::format("thread {} waits", traces::number(thread)), wait.site});
+    chain.push_back({fmt::format("thread {} waits", events::number(thread)), wait.stack});
     awaited.insert(awaited.end(), wait.signals.begin(), wait.signals.end());
   }
   if (awaited.empty() && is_signal(m_polled_signal) && value_of_signal(m_polled_signal) > 0) {
@@ -72,10 +77,10 @@ std::string Checker::explain_hang() {
 void Checker::explain_signal(Address signal, std::vector<Address>& awaited,
                              std::vector<Mention>& chain) {
   const std::size_t length_before = chain.size();
-  const auto add = [&](const std::string& culprit, Site site) {
+  const auto add = [&](const std::string& culprit, StackId stack) {
     if (chain.size() >= longest_chain) return;
     chain.push_back(
-        {fmt::format("{} should be decremented by {}", name_of_signal(signal), culprit), site});
+        {fmt::format("{} should be decremented by {}", name_of_signal(signal), culprit), stack});
   };
   const auto follow = [&](std::span<const Address> signals) {
     std::vector<std::string> names;
@@ -88,9 +93,9 @@ void Checker::explain_signal(Address signal, std::vector<Address>& awaited,
   };
 
   if (const auto broken = m_broken_promises.find(signal); broken != m_broken_promises.end()) {
-    add(broken->second.text, broken->second.site);
+    add(broken->second.text, broken->second.stack);
   }
-  for (const Submission* submission : m_pending) {
+  for (const SubmittedWork* submission : m_pending) {
     if (!submission->copy || submission->copy->completion != signal) continue;
     std::string obstacles = follow(submission->copy->dependencies);
     const bool is_queued = obstacles.empty();
@@ -100,7 +105,7 @@ void Checker::explain_signal(Address signal, std::vector<Address>& awaited,
     add(fmt::format("{}, which {} for {}", submission->actor.describe(),
                     is_queued ? "is queued behind work that waits" : "waits",
                     obstacles.empty() ? "another signal" : obstacles),
-        submission->actor.site);
+        submission->actor.stack);
   }
   if (chain.size() != length_before) return;
 
@@ -116,7 +121,7 @@ void Checker::explain_signal(Address signal, std::vector<Address>& awaited,
                           obstacles.empty() ? "no signal" : obstacles);
     const auto packet = std::ranges::find_if(
         m_running, [&](const auto& entry) { return entry.second.unit->first == stall.unit; });
-    if (culprits.insert(culprit).second) add(culprit, packet->second.submission->actor.site);
+    if (culprits.insert(culprit).second) add(culprit, packet->second.submission->actor.stack);
   }
   if (chain.size() != length_before || !is_signal(signal)) return;
   chain.push_back(

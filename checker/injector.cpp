@@ -19,7 +19,28 @@ Injector::Injector(model::Platform& platform, Reporter& reporter, const CheckOpt
   }
 }
 
-bool Injector::strikes(Fault fault, const std::function<Mention()>& victim) {
+void Injector::call_began(events::ApiCall& call) {
+  const Actor actor = Actor::of(call, call.thread);
+  const auto* copy = call.as<events::CopyRequest>();
+  const auto* write = call.as<events::SignalWrite>();
+  if (copy != nullptr || (write != nullptr && write->is_doorbell)) {
+    strikes(Fault::link, actor);
+    if (copy == nullptr || !copy->blocks) m_submitters.emplace(call.id, actor);
+  }
+  if (copy != nullptr) call.is_refused = strikes(Fault::submission, actor);
+  if (call.as<events::PinRequest>() != nullptr) call.is_refused = strikes(Fault::lock, actor);
+  if (call.as<events::AllocationRequest>() != nullptr) {
+    call.is_refused = strikes(Fault::allocation, actor);
+  }
+}
+
+void Injector::about_to_signal(const events::Operation& operation, bool& is_dropped) {
+  const auto submitter = m_submitters.find(operation.call);
+  if (operation.work == events::Work::barrier || submitter == m_submitters.end()) return;
+  is_dropped = strikes(Fault::completion, submitter->second);
+}
+
+bool Injector::strikes(Fault fault, const Actor& victim) {
   bool struck = false;
   for (auto& [injection, dice, chances] : m_plans) {
     if (injection.fault != fault) continue;
@@ -37,9 +58,9 @@ bool Injector::strikes(Fault fault, const std::function<Mention()>& victim) {
                          100 * injection.share);
     }
     if (++m_struck > most_noted) continue;
-    const std::string message = fmt::format("injected: {}{}", what, m_reporter.lines({victim()}));
-    m_platform.recorder.write(traces::Finding{
-        .kind = traces::FindingKind::advice, .at = m_platform.clock.now(), .message = message});
+    m_platform.events.report(
+        events::FindingKind::advice,
+        fmt::format("injected: {}{}", what, m_reporter.lines({{victim.describe(), victim.stack}})));
   }
   return struck;
 }

@@ -5,47 +5,44 @@
 #include <string>
 #include <vector>
 
-#include "checker/call_sites.h"
 #include "checker/options/suppressions.h"
-#include "checker/source_lines.h"
-#include "model/context.h"
+#include "sources/call_stacks.h"
 
 namespace copysim::checker {
+
+using events::StackId;
 
 /// Something that the program did, for a finding to mention.
 struct Mention {
   std::string text;
-  Site site{};
+  StackId stack{};
 };
 
 /// Writes findings with the program's source lines, each once, unless they are suppressed.
 class Reporter {
  public:
-  Reporter(model::Context& context, std::string_view suppressions)
-      : m_context(context), m_suppressions(suppressions, "suppressions") {}
+  Reporter(events::EventStream& events, sources::CallStacks& stacks, std::string_view suppressions)
+      : m_events(events), m_stacks(stacks), m_suppressions(suppressions, "suppressions") {}
 
-  Site here() { return m_sites.capture(); }
-  const Caller& caller(Site site);
+  StackId here() { return m_stacks.capture(); }
+  [[nodiscard]] const sources::CallStacks::Stack& caller(StackId stack) const {
+    return m_stacks[stack];
+  }
   /// The HIP function through which the program came, if any.
-  const std::string& hip_call(Site site) { return caller(site).hip_call; }
+  [[nodiscard]] std::string_view hip_call(StackId stack) const { return caller(stack).hip_call; }
 
   /// True only the first time that the rule is broken from those two places in the program.
-  bool is_new(Rule rule, Site first, Site second = {});
+  bool is_new(Rule rule, StackId first, StackId second = {});
   void report(Rule rule, const std::string& title, const std::vector<Mention>& mentions);
   /// A line for each mention, and under it where the program did that. Each starts a new line.
   std::string lines(const std::vector<Mention>& mentions);
 
  private:
-  const std::vector<SourceFrame>& frames(Site site);
-  void write(traces::FindingKind kind, std::string_view message);
-
-  model::Context& m_context;
+  events::EventStream& m_events;
+  sources::CallStacks& m_stacks;
   Suppressions m_suppressions;
-  CallSites m_sites;
-  std::map<Site, Caller> m_callers;
-  std::map<Site, std::vector<SourceFrame>> m_frames;
-  std::set<std::tuple<Rule, Site, Site>> m_seen_sites;
-  std::set<std::pair<Rule, std::set<std::vector<Address>>>> m_seen_places;
+  std::set<std::tuple<Rule, StackId, StackId>> m_seen_stacks;
+  std::set<std::pair<Rule, std::set<std::string>>> m_seen_places;
   std::set<std::string> m_seen_lines;
   std::size_t m_hazards = 0;
 };

@@ -112,6 +112,11 @@ std::vector<std::string> program_environment(const RunOptions& options,
     }
   }
 
+#ifdef __x86_64__
+  // Its hook on dlsym has to come first.
+  preload(variables, "libcopysim_hip.so");
+#endif
+
   std::vector<std::string> environment;
   for (const auto& [name, value] : variables)
     environment.push_back(fmt::format("{}={}", name, value));

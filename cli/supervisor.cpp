@@ -39,16 +39,16 @@ pid_t spawn_in_background(const Task& task) {
   });
 }
 
-class Pool {
+class WorkerPool {
  public:
-  explicit Pool(const Workload& workload) : m_workload(workload) {
+  explicit WorkerPool(const Workload& workload) : m_workload(workload) {
     for (const int signal : stop_signals()) m_signals.add(signal);
   }
-  ~Pool() {
+  ~WorkerPool() {
     for (const auto& [child, worker] : m_running) kill(-child, SIGKILL);
   }
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
 
   void run() {
     go_on();
@@ -114,7 +114,7 @@ class Pool {
 
 }  // namespace
 
-void supervise_all(const Workload& workload) { Pool(workload).run(); }
+void supervise_all(const Workload& workload) { WorkerPool(workload).run(); }
 
 Ending supervise(const Task& task) {
   Ending result;

@@ -2,11 +2,11 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 copysim_hip_program(example_pipeline
   SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/pipeline.hip
   OUTPUT ${PROJECT_BINARY_DIR}/examples/pipeline
-  GPUS ${COPYSIM_GPU_TARGETS})
+  GPUS ${COPYSIM_GPU_TARGETS} OPTIONS -Xarch_host -g)
 copysim_hip_program(example_copy_patterns
   SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/copy_patterns.hip
   OUTPUT ${PROJECT_BINARY_DIR}/examples/copy_patterns
-  GPUS gfx906)
+  GPUS gfx906 OPTIONS -Xarch_host -g)
 
 find_package(OpenCL REQUIRED)
 add_executable(example_tiles tiles.cpp)

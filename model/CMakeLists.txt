@@ -18,7 +18,7 @@ copysim_component(copysim_timing STATIC
   fabric/sharing.cpp
   host/cache.cpp
   host/cpu_timing.cpp)
-target_link_libraries(copysim_timing PUBLIC copysim_machine copysim_traces Boost::headers)
+target_link_libraries(copysim_timing PUBLIC copysim_machine copysim_events fmt::fmt Boost::headers)
 
 # Memory and the instruction set need no SystemC. LLVM is linked statically and hidden: it starts
 # in a tenth of the time, and shares no state with the LLVM that HIP loads.
@@ -41,6 +41,8 @@ copysim_component(copysim_model STATIC
   amd/packet_processor.cpp
   amd/packet_rules.cpp
   amd/sdma_engine.cpp
+  amd/submit/engine_choice.cpp
+  amd/submit/sdma_writer.cpp
   clock.cpp
   fabric/fabric.cpp
   host/host_cpu.cpp

@@ -3,24 +3,24 @@
 #include <stdexcept>
 #include <string>
 
-#include "traces/events.h"
+#include "events/records.h"
 
 namespace copysim::model {
 
 /// Something that the simulated hardware cannot go on from. It ends the program with a finding.
 class DeviceError : public std::runtime_error {
  public:
-  DeviceError(traces::FindingKind kind, const std::string& message)
+  DeviceError(events::FindingKind kind, const std::string& message)
       : std::runtime_error(message), m_kind(kind) {}
 
   static DeviceError fault(const std::string& message) {
-    return {traces::FindingKind::fault, message};
+    return {events::FindingKind::fault, message};
   }
   static DeviceError unsupported(const std::string& message) {
-    return {traces::FindingKind::unsupported, message};
+    return {events::FindingKind::unsupported, message};
   }
 
-  [[nodiscard]] traces::FindingKind kind() const { return m_kind; }
+  [[nodiscard]] events::FindingKind kind() const { return m_kind; }
 
   /// The same error, said to have happened in `where`.
   [[nodiscard]] DeviceError within(std::string_view where) const {
@@ -28,7 +28,7 @@ class DeviceError : public std::runtime_error {
   }
 
  private:
-  traces::FindingKind m_kind;
+  events::FindingKind m_kind;
 };
 
 }  // namespace copysim::model

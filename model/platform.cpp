@@ -47,8 +47,8 @@ struct Platform::Modules {
   std::optional<vc4::V3d> v3d;
 };
 
-Platform::Platform(machine::Machine description, traces::Recorder& trace)
-    : Context(std::move(description), trace) {
+Platform::Platform(machine::Machine description, events::EventStream& stream)
+    : Context(std::move(description), stream) {
   // Standard output belongs to the program.
   sc_core::sc_report_handler::set_actions(sc_core::SC_INFO, sc_core::SC_DO_NOTHING);
   sc_core::sc_report_handler::set_actions(sc_core::SC_WARNING, sc_core::SC_DO_NOTHING);
@@ -66,8 +66,9 @@ void Platform::detach_sdma_ring(NodeId gpu, std::uint32_t engine) {
   m_modules->gpus.at(gpu).engines.at(engine).detach();
 }
 
-void Platform::ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer) {
-  m_modules->gpus.at(gpu).engines.at(engine).ring_doorbell(write_pointer);
+void Platform::ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer,
+                                  const events::Origin& origin) {
+  m_modules->gpus.at(gpu).engines.at(engine).ring_doorbell(write_pointer, origin);
 }
 
 QueueId Platform::attach_queue(NodeId gpu, Address descriptor) {
@@ -78,19 +79,20 @@ void Platform::detach_queue(NodeId gpu, QueueId queue) {
   m_modules->gpus.at(gpu).packet_processor.detach(queue);
 }
 
-void Platform::ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last_packet) {
-  m_modules->gpus.at(gpu).packet_processor.ring_doorbell(queue, last_packet);
+void Platform::ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last_packet,
+                                   const events::Origin& origin) {
+  m_modules->gpus.at(gpu).packet_processor.ring_doorbell(queue, last_packet, origin);
 }
 
 void Platform::degrade_wire(std::size_t wire, double share) {
   m_modules->fabric.degrade(wire, share);
 }
 
-void Platform::start_qpus(vc4::Job&& job, traces::QpuProfile& profile, std::function<void()> done) {
+void Platform::start_qpus(vc4::Job&& job, events::QpuProfile& profile, std::function<void()> done) {
   m_modules->v3d.value().start(std::move(job), profile, std::move(done));
 }
 
-void Platform::start_cpu_copy(const CpuCopy& copy, traces::Operation& record,
+void Platform::start_cpu_copy(const CpuCopy& copy, events::Operation& record,
                               std::function<void()> done) {
   m_modules->cpu.start(copy, record, std::move(done));
 }

@@ -17,29 +17,31 @@ struct Job;
 /// SystemC elaborates once, so a process can make only one, and should never destroy it.
 class Platform : public Context {
  public:
-  Platform(machine::Machine description, traces::Recorder& trace);
+  Platform(machine::Machine description, events::EventStream& stream);
   ~Platform();
   Platform(const Platform&) = delete;
   Platform& operator=(const Platform&) = delete;
 
   void attach_sdma_ring(NodeId gpu, std::uint32_t engine, const SdmaRing& ring);
   void detach_sdma_ring(NodeId gpu, std::uint32_t engine);
-  void ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer);
+  void ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer,
+                          const events::Origin& origin);
 
   /// `descriptor` is the address of an `amd_queue_t`.
   QueueId attach_queue(NodeId gpu, Address descriptor);
   void detach_queue(NodeId gpu, QueueId queue);
-  void ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last_packet);
+  void ring_queue_doorbell(NodeId gpu, QueueId queue, std::uint64_t last_packet,
+                           const events::Origin& origin);
 
   /// From now on the wire carries only that share of its capacity.
   void degrade_wire(std::size_t wire, double share);
 
   /// On a VideoCore, one job at a time. `profile` is filled in before `done` runs.
-  void start_qpus(vc4::Job&& job, traces::QpuProfile& profile, std::function<void()> done);
+  void start_qpus(vc4::Job&& job, events::QpuProfile& profile, std::function<void()> done);
 
   /// Times a copy by the CPU and describes it in `record`. The caller moves the bytes after `done`.
   /// Throws DeviceError if the CPU cannot reach either side.
-  void start_cpu_copy(const CpuCopy& copy, traces::Operation& record, std::function<void()> done);
+  void start_cpu_copy(const CpuCopy& copy, events::Operation& record, std::function<void()> done);
 
  private:
   struct Modules;

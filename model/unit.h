@@ -10,6 +10,7 @@
 
 #include "model/context.h"
 #include "model/fabric/fabric.h"
+#include "model/memory/touches.h"
 
 namespace copysim::model {
 

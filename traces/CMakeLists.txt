@@ -11,7 +11,6 @@ copysim_component(copysim_traces STATIC
   profile.cpp
   qpu_summary.cpp
   qpu_totals.cpp
-  readable.cpp
   recorder.cpp
   results.cpp
   rocprof.cpp
@@ -22,5 +21,5 @@ copysim_component(copysim_traces STATIC
   trace_reader.cpp
   trace_writer.cpp)
 target_link_libraries(copysim_traces
-  PUBLIC copysim_common fmt::fmt
+  PUBLIC copysim_events fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson)

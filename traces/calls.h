@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traces/events.h"
+#include "traces/records.h"
 
 /// What a recorded call does, by its name.
 namespace copysim::traces {

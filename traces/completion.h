@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "traces/events.h"
+#include "traces/records.h"
 
 namespace copysim::traces {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "traces/events.h"
+#include "traces/records.h"
 
 namespace copysim::traces {
 

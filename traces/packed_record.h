@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "traces/byte_buffer.h"
-#include "traces/events.h"
+#include "traces/records.h"
 
 /// The form in which a process hands its records to the command that started it. Turning them into
 /// JSON is left to that command, since it costs the program about as much as simulating its copies.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::traces {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::traces {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "traces/qpu_records.h"
+#include "traces/records.h"
 
 namespace copysim::traces {
 

@@ -1,60 +1,135 @@
 #include "traces/recorder.h"
 
 #include <algorithm>
+#include <cerrno>
 
 namespace copysim::traces {
 
-Origin& Recorder::origin() {
-  thread_local Origin current;
-  return current;
+void Recorder::noticed(const Notice& notice) {
+  std::visit(
+      [this]<class Record>(const Record& record) {
+        if constexpr (std::same_as<Record, Allocation> || std::same_as<Record, Release>) {
+          Record stamped = record;
+          stamped.call = m_events.origin().call;
+          write(stamped);
+        } else {
+          write(record);
+        }
+      },
+      notice);
 }
 
-Recorder::Signal& Recorder::signal(Address value) {
-  // An SDMA engine polls the two halves of a value separately.
-  Signal& entry = m_signals[align_down(value, 8_B)];
-  if (entry.id == SignalId::none) entry.id = SignalId{++m_signal_count};
-  return entry;
+void Recorder::describe(const CopyRequest& copy, Call& record) {
+  record.bytes = copy.bytes;
+  record.source = m_events.place_of(copy.source.base);
+  record.destination = m_events.place_of(copy.destination.base);
+  for (const Address signal : copy.dependencies) {
+    record.dependencies.push_back(m_events.signal_id(signal));
+  }
+  if (copy.completion != 0) record.signal = m_events.signal_id(copy.completion);
 }
 
-void Recorder::forget_signal(Address value) { m_signals.erase(value); }
-
-void Recorder::signal_stored(Address value, EventId event, const void* writer) {
-  signal(value).writers.clear();
-  signal_updated(value, event, writer);
+void Recorder::describe(const SignalWrite& write, Call& record) {
+  record.value = write.value;
+  if (write.is_doorbell) return;
+  record.signal = m_events.signal_id(write.signal);
+  if (write.replaces_value) history_of(write.signal).writes.clear();
+  note_write(write.signal, record.id, &m_events.caller());
 }
 
-void Recorder::signal_updated(Address value, EventId event, const void* writer) {
-  Signal& entry = signal(value);
-  std::erase_if(entry.writers, [&](const auto& earlier) { return earlier.first == writer; });
-  if (event != EventId::none) entry.writers.emplace_back(writer, event);
-  entry.informed.assign(1, writer);
-}
-
-void Recorder::add_signal_causes(Address value, std::vector<Cause>& causes) {
-  const Signal& entry = signal(value);
-  for (const auto& [writer, event] : entry.writers) {
-    const Cause cause{.event = event, .signal = entry.id};
-    const auto same = [&](Cause other) {
-      return other.event == cause.event && other.signal == cause.signal;
-    };
-    if (std::ranges::none_of(causes, same)) causes.push_back(cause);
+void Recorder::describe(const auto& request, Call& record) {
+  if constexpr (requires { request.address; }) {
+    record.destination = m_events.place_of(request.address);
   }
 }
 
-bool Recorder::is_news(Address value, const void* reader) {
-  Signal& entry = signal(value);
-  if (entry.writers.empty() || std::ranges::count(entry.informed, reader) != 0) return false;
-  entry.informed.push_back(reader);
-  return true;
+void Recorder::call_began(ApiCall& call) {
+  if (call.id == EventId::none) return;
+  Call& record = m_open_calls.emplace_back(Call{.id = call.id,
+                                                .thread = call.thread,
+                                                .name = call.name,
+                                                .start = call.start,
+                                                .by = m_events.origin().by});
+  std::visit([&](const auto& request) { this->describe(request, record); }, call.request);
 }
 
-void Recorder::name_kernel(Address descriptor, std::string name) {
-  m_kernel_names[descriptor] = std::move(name);
+void Recorder::call_ended(ApiCall& call) {
+  const auto record = std::ranges::find(m_open_calls, call.id, &Call::id);
+  if (record == m_open_calls.end()) return;
+  record->end = m_events.now();
+  record->error = call.error;
+  record->before = activity_before(call.id);
+  write(*record);
+  m_open_calls.erase(record);
 }
 
-std::string_view Recorder::kernel_name(Address descriptor) const {
-  const auto found = m_kernel_names.find(descriptor);
-  return found == m_kernel_names.end() ? std::string_view{} : found->second;
+void Recorder::wait_ended(const SignalWait& wait) {
+  const SignalId signal =
+      wait.satisfied || wait.start ? m_events.signal_id(wait.signal) : SignalId{};
+  if (wait.satisfied) {
+    // Looks that tell a thread nothing new are left out, or polling would fill the trace.
+    SignalHistory& history = history_of(wait.signal);
+    const Writer thread = &m_events.caller();
+    if (history.writes.empty() || std::ranges::count(history.informed, thread) != 0) return;
+    history.informed.push_back(thread);
+  } else if (!wait.start) {
+    return;
+  }
+
+  Wait record{.id = m_events.next_event(),
+              .thread = m_events.caller_id(),
+              .name = wait.name,
+              .start = wait.start.value_or(m_events.now()),
+              .end = m_events.now(),
+              .signal = signal,
+              .condition = wait.condition,
+              .value = wait.value,
+              .satisfied = wait.satisfied,
+              .by = m_events.origin().by};
+  if (wait.satisfied) signal_seen({}, wait.signal, record.causes);
+  if (wait.may_sleep) record.may_sleep = true;
+  record.before = activity_before(record.id);
+  write(record);
+}
+
+void Recorder::signal_seen(std::string_view /*unit*/, Address signal, std::vector<Cause>& causes) {
+  const SignalId id = m_events.signal_id(signal);
+  for (const auto& [writer, event] : history_of(signal).writes) {
+    const Cause cause{event, id};
+    if (std::ranges::count(causes, cause) == 0) causes.push_back(cause);
+  }
+}
+
+void Recorder::operation_finished(Operation& operation, std::optional<Address> signal) {
+  if (signal) {
+    // Each of the CPU's asynchronous copies has a thread to itself.
+    note_write(
+        *signal, operation.id,
+        operation.engine == Engine::cpu ? Writer{&m_events.caller()} : operation.unit.data());
+  }
+  write(operation);
+}
+
+void Recorder::note_write(Address signal, EventId event, Writer writer) {
+  SignalHistory& history = history_of(signal);
+  std::erase_if(history.writes, [&](const auto& earlier) { return earlier.first == writer; });
+  history.writes.emplace_back(writer, event);
+  history.informed.assign(1, writer);
+}
+
+std::optional<HostActivity> Recorder::activity_before(EventId event) {
+  std::optional<ActivityCounter>& activity = m_events.caller().activity;
+  return activity ? activity->close(event) : std::nullopt;
+}
+
+DeviceRecorder::DeviceRecorder(EventStream& events, const std::filesystem::path& work_directory)
+    : Recorder(events), m_log(work_directory) {
+  write(Process{program_invocation_short_name});
+  write(Unrepeatable{.reason = "the times are measured"});
+}
+
+void DeviceRecorder::store(std::string_view packed) {
+  if (!m_is_abandoned) m_log.append(packed);
 }
 
 }  // namespace copysim::traces

@@ -1,87 +1,70 @@
 #pragma once
 
-#include <functional>
-#include <string>
 #include <unordered_map>
-#include <utility>
-#include <vector>
 
-#include "common/address.h"
-#include "traces/events.h"
-#include "traces/packed_record.h"
-#include "traces/pageable_regions.h"
+#include "events/event_stream.h"
+#include "traces/process_log.h"
 
 namespace copysim::traces {
 
-/// The API call during which something was set in motion.
-struct Origin {
-  EventId call{};
-  ThreadId thread{};
-  Time called{};
-};
-
-/// Writes one process's records, and gives addresses the ids by which a trace knows them.
-/// The API front and the model share it. It is not thread-safe.
-class Recorder {
+/// Turns one process's events into records. It adds who wrote each signal that was waited for, and
+/// what each thread did between its records, which is what a replay needs.
+class Recorder : public Observer {
  public:
-  using Sink = std::function<void(std::string_view packed)>;
+  explicit Recorder(EventStream& events) : m_events(events) {}
 
-  explicit Recorder(Sink sink) : m_sink(std::move(sink)) {}
-  /// For a replay, which writes its own records, and only wants to hear what the hardware finishes.
-  explicit Recorder(std::function<void(const Operation&)> listener)
-      : m_listener(std::move(listener)) {}
+  void noticed(const Notice& notice) override;
+  void call_began(ApiCall& call) override;
+  void call_ended(ApiCall& call) override;
+  void wait_ended(const SignalWait& wait) override;
+  void signal_destroyed(Address signal) override { m_signals.erase(signal); }
+  void signal_seen(std::string_view unit, Address signal, std::vector<Cause>& causes) override;
+  void operation_finished(Operation& operation, std::optional<Address> signal) override;
 
-  template <class Record>
-  void write(const Record& record) {
-    if (m_sink) m_sink(m_packer.pack(record));
-    if constexpr (std::same_as<Record, Operation>) {
-      if (m_listener) m_listener(record);
-    }
-  }
+ protected:
+  virtual void store(std::string_view packed) = 0;
+  void write(const auto& record) { store(m_packer.pack(record)); }
 
-  EventId next_event() { return EventId{++m_events}; }
-  [[nodiscard]] std::uint64_t event_count() const { return m_events; }
-
-  /// The calling thread's current call. The model stamps it on whatever a doorbell submits.
-  static Origin& origin();
-
-  /// A signal is known by the address of its value, and gets its id on first mention.
-  SignalId signal_id(Address value) { return signal(value).id; }
-  void forget_signal(Address value);
-
-  /// `event` replaced the value, so earlier writers no longer matter.
-  void signal_stored(Address value, EventId event, const void* writer);
-  /// `event` changed the value relative to what it was. `writer` identifies a queue or thread,
-  /// whose later writes imply its earlier ones.
-  void signal_updated(Address value, EventId event, const void* writer);
-  /// Appends the events that made the signal's value what it is.
-  void add_signal_causes(Address value, std::vector<Cause>& causes);
-  /// Whether `reader` has yet to be told of another writer's latest change. Marks it as told.
-  bool is_news(Address value, const void* reader);
-
-  PageablePlace pageable_place(AddressRange range) { return m_pageable.place_of(range); }
-
-  void name_kernel(Address descriptor, std::string name);
-  /// Empty if the kernel was never looked up by name.
-  [[nodiscard]] std::string_view kernel_name(Address descriptor) const;
+  EventStream& m_events;
 
  private:
-  struct Signal {
-    SignalId id{};
-    std::vector<std::pair<const void*, EventId>> writers;
-    std::vector<const void*> informed;
+  /// A queue, an engine or a thread, whose later writes to a signal imply its earlier ones.
+  using Writer = const void*;
+
+  struct SignalHistory {
+    std::vector<std::pair<Writer, EventId>> writes;
+    std::vector<Writer> informed;  ///< Who knows of the latest.
   };
 
-  Signal& signal(Address value);
+  void describe(const CopyRequest& copy, Call& record);
+  void describe(const SignalWrite& write, Call& record);
+  void describe(const AllocationRequest& request, Call& record) { record.bytes = request.size; }
+  void describe(const PinRequest& request, Call& record) { record.bytes = request.host.size(); }
+  void describe(const auto& request, Call& record);
 
-  Sink m_sink;
-  std::function<void(const Operation&)> m_listener;
+  SignalHistory& history_of(Address signal) { return m_signals[align_down(signal, 8_B)]; }
+  void note_write(Address signal, EventId event, Writer writer);
+  std::optional<HostActivity> activity_before(EventId event);
+
   RecordPacker m_packer;
-  PageableRegions m_pageable;
-  std::uint64_t m_events = 0;
-  std::uint64_t m_signal_count = 0;
-  std::unordered_map<Address, Signal> m_signals;
-  std::unordered_map<Address, std::string> m_kernel_names;
+  std::unordered_map<Address, SignalHistory> m_signals;
+  /// The calls that are under way, on any thread. Their buffers may be gone by their ends.
+  std::vector<Call> m_open_calls;
+};
+
+/// Records a process on real devices.
+class DeviceRecorder final : public Recorder {
+ public:
+  DeviceRecorder(EventStream& events, const std::filesystem::path& work_directory);
+
+  /// The child must leave its parent's log alone.
+  void forked() override { m_is_abandoned = true; }
+
+ private:
+  void store(std::string_view packed) override;
+
+  ProcessLog m_log;
+  bool m_is_abandoned = false;
 };
 
 }  // namespace copysim::traces

@@ -4,7 +4,7 @@
 #include <ostream>
 #include <unordered_set>
 
-#include "traces/events.h"
+#include "traces/records.h"
 
 namespace copysim::traces {
 

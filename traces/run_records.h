@@ -2,10 +2,14 @@
 
 #include <optional>
 
-#include "traces/vocabulary.h"
+#include "events/vocabulary.h"
 
 /// The records that say what was run, and how it ended.
 namespace copysim::traces {
+
+inline constexpr std::uint64_t format_version = 1;
+/// Rises whenever the same program's simulated times change.
+inline constexpr std::uint64_t model_version = 4;
 
 /// The first record of a trace.
 struct Header {
@@ -36,18 +40,6 @@ struct Process {
   std::string_view program;
 
   static void fields(auto& self, auto&& field) { field("program", self.program); }
-};
-
-/// A library between the program and the GPU, whose release changes the times.
-struct Library {
-  static constexpr std::string_view type = "library";
-  std::string_view name;  ///< "HIP" or "ROCr".
-  std::string_view release;
-
-  static void fields(auto& self, auto&& field) {
-    field("name", self.name);
-    field("release", self.release);
-  }
 };
 
 /// The last record of a trace: how the command that was run ended.

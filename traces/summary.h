@@ -9,8 +9,8 @@
 
 #include "traces/completion.h"
 #include "traces/coverage.h"
-#include "traces/events.h"
 #include "traces/qpu_totals.h"
+#include "traces/records.h"
 
 namespace copysim::traces {
 

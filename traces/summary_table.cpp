@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "common/readable.h"
 #include "traces/qpu_summary.h"
-#include "traces/readable.h"
 #include "traces/summary.h"
 
 namespace copysim::traces {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "traces/events.h"
 #include "traces/json_buffer.h"
+#include "traces/records.h"
 
 namespace copysim::traces {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "traces/events.h"
+#include "traces/records.h"
 
 namespace copysim::traces {
 

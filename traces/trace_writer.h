@@ -3,8 +3,8 @@
 #include <ostream>
 #include <string>
 
-#include "traces/events.h"
 #include "traces/json_buffer.h"
+#include "traces/records.h"
 
 namespace copysim::traces {
 

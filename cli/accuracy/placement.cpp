@@ -5,7 +5,7 @@
 
 #include "cli/accuracy/machines.h"
 #include "cli/accuracy/observations.h"
-#include "traces/events.h"
+#include "traces/records.h"
 
 namespace copysim::accuracy {
 namespace {

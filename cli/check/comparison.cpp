@@ -8,12 +8,10 @@
 
 #include "cli/check/explanation.h"
 #include "common/input_error.h"
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::check {
 namespace {
-
-using traces::readable;
 
 constexpr std::array gated_by_default{Metric::total, Metric::copying};
 constexpr double default_tolerance = 1;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::check {
 namespace {
@@ -14,7 +14,6 @@ using traces::CopyClass;
 using traces::CopyTotals;
 using traces::Direction;
 using traces::Profile;
-using traces::readable;
 using traces::Route;
 
 constexpr std::size_t most_causes = 12;

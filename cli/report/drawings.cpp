@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "cli/check/formats.h"
+#include "common/readable.h"
 #include "model/machine/topology.h"
-#include "traces/readable.h"
 
 namespace copysim::report {
 namespace {
@@ -61,7 +61,7 @@ std::string draw_usage(const Usage& usage, Time length) {
           100 * (track.busy / std::max(FractionalTime{length}, FractionalTime{1}));
       body += label(left - 8, y + 13, "end", name);
       body += label(right + 8, y + 13, "start",
-                    fmt::format("{:.0f}%, {}", percent, traces::readable(track.busy)));
+                    fmt::format("{:.0f}%, {}", percent, readable(track.busy)));
       body += fmt::format(R"(<rect x="{}" y="{}" width="{:.0f}" height="16" fill="#eef1f6"/>)",
                           left, y, right - left);
       const auto shade = [&shares = track.shares](std::size_t at) {
@@ -80,7 +80,7 @@ std::string draw_usage(const Usage& usage, Time length) {
   }
   for (int quarter = 0; quarter <= 4; ++quarter) {
     body += label(left + (right - left) * quarter / 4, y + 12, "middle",
-                  traces::readable(length * quarter / 4));
+                  readable(length * quarter / 4));
   }
   return fmt::format(R"(<svg viewBox="0 0 1180 {}">{}</svg>)", y + pitch, body);
 }

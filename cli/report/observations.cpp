@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::report {
 namespace {
-
-using traces::readable;
 
 /// Below this size, the fixed costs of a DMA or a kernel exceed its data's time on any link.
 constexpr Bytes largest_tiny_copy = 64_KiB;

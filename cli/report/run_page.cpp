@@ -8,13 +8,12 @@
 #include "cli/report/drawings.h"
 #include "cli/report/observations.h"
 #include "cli/report/pages.h"
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::report {
 namespace {
 
 using traces::CopyTotals;
-using traces::readable;
 using enum Page::Style;
 
 constexpr std::size_t most_bars = 8;

@@ -9,7 +9,7 @@
 #include "cli/report/pages.h"
 #include "cli/sweep/axis.h"
 #include "common/input_error.h"
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::report {
 namespace {
@@ -97,7 +97,7 @@ std::map<Point, Chart> charts_of(const json& sweep, const Layout& layout) {
     };
     chart->second.marks.push_back(
         {size.as_double(),
-         fmt::format("{} overtakes {} at {}", rival("to"), rival("from"), traces::readable(size))});
+         fmt::format("{} overtakes {} at {}", rival("to"), rival("from"), readable(size))});
   }
   return charts;
 }
@@ -111,9 +111,8 @@ void add_points(Page& page, const json& sweep) {
     Texts& cells = rows.emplace_back();
     for (const std::string& axis : columns)
       cells.push_back(sweep::display(axis, row.at("point").at(axis)));
-    cells.push_back(row.contains("time_ns")
-                        ? traces::readable(Time{row["time_ns"].get<Time::rep>()})
-                        : "failed: " + row.value("error", ""));
+    cells.push_back(row.contains("time_ns") ? readable(Time{row["time_ns"].get<Time::rep>()})
+                                            : "failed: " + row.value("error", ""));
   }
   columns.emplace_back("time");
   page.section("Points", Page::Style::wide);

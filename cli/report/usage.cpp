@@ -25,7 +25,7 @@ class UsageBuilder {
     }
     m_summary.add(event);
     if (const auto* call = std::get_if<traces::Call>(&event)) {
-      if (locks(*call) || unlocks(*call))
+      if (traces::locks(*call) || traces::unlocks(*call))
         mark(m_usage.units["cpu pinning"], call->start, call->end);
     }
     const auto* work = std::get_if<traces::Operation>(&event);

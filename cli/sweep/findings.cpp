@@ -6,12 +6,10 @@
 #include <set>
 
 #include "common/input_error.h"
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::sweep {
 namespace {
-
-using traces::readable;
 
 const Axis* find_axis(const Question& question, const std::string& name) {
   const auto found = std::ranges::find(question.axes, name, &Axis::name);

@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "traces/readable.h"
+#include "common/readable.h"
 
 namespace copysim::sweep {
 namespace {
 
-using traces::readable;
 using Lines = std::vector<std::string>;
 using Tree = nlohmann::ordered_json;
 

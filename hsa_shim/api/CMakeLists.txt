@@ -1,9 +1,6 @@
-# What records calls. Each back end links it.
-copysim_component(copysim_hsa_front STATIC front.cpp record_memory.cpp record_signals.cpp)
-target_link_libraries(copysim_hsa_front PUBLIC hsa_headers fmt::fmt)
-# Only the headers: a back end on the model must share the simulator's copy of the recorder.
-target_include_directories(copysim_hsa_front
-  PUBLIC $<TARGET_PROPERTY:copysim_traces,INTERFACE_INCLUDE_DIRECTORIES>)
+# What describes each call to the observers. Each back end links it.
+copysim_component(copysim_hsa_front STATIC front.cpp memory_calls.cpp signal_calls.cpp)
+target_link_libraries(copysim_hsa_front PUBLIC copysim_hip_events hsa_headers fmt::fmt)
 
 # What programs link to. It is in every process of a run, and loads a back end on first use.
 add_library(copysim_hsa_exports SHARED exports.cpp)
@@ -15,3 +12,4 @@ set_target_properties(copysim_hsa_exports PROPERTIES
   BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)
 target_link_libraries(copysim_hsa_exports PRIVATE copysim_common hsa_headers)
 target_link_options(copysim_hsa_exports PRIVATE LINKER:--version-script=${version_script})
+add_dependencies(copysim_hsa_exports copysim_hip)

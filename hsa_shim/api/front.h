@@ -1,39 +1,31 @@
 #pragma once
 
-#include <optional>
+#include <hsa/amd_hsa_signal.h>
 
+#include "events/event_stream.h"
+#include "hip_shim/publisher.h"
 #include "hsa_shim/api/table.h"
-#include "traces/recorder.h"
 
 namespace copysim::hsa {
 
-/// What the front needs from a back end in order to record. All else needs the lock.
-class BackEnd {
- public:
-  /// False, with nothing locked, until `hsa_init` has started a trace.
-  virtual bool try_lock() = 0;
-  virtual void unlock() = 0;
-  /// Whether each call takes the lock anyway, so that one hold may span it and its recording.
-  [[nodiscard]] virtual bool locks_for_calls() const { return false; }
-
-  virtual traces::Recorder& recorder() = 0;
-  virtual Time now() = 0;
-  virtual traces::ThreadId thread() = 0;
-  virtual std::optional<traces::Place> place_of(const void* pointer) = 0;
-  /// What the calling thread did between its last record and `event`, where that is known.
-  virtual std::optional<traces::Interlude> interlude_before(traces::EventId /*event*/) {
-    return std::nullopt;
-  }
-  /// The calling thread has looked at the signal's value.
-  virtual void saw(Address /*value*/) {}
-  /// A chance to record what has finished, before the front notes a use of `signal`.
-  virtual void settle(hsa_signal_t /*signal*/) {}
-
- protected:
-  ~BackEnd() = default;
+/// What answers the program's HSA calls: our runtime, real ROCr on the model, or real GPUs.
+struct BackEnd {
+  Table calls{};
+  events::StreamLock* stream = nullptr;
+  /// Whether each call takes that lock anyway, so that one hold may span it and its events.
+  bool locks_for_calls = false;
+  hip::Publisher::Gpus gpus = hip::Publisher::Gpus::simulated;
 };
 
-/// Returns `calls` with a recording wrapper round each that has an effect. Call it once.
-Table with_recording(const Table& calls, BackEnd& back_end);
+/// The entry points that the program gets. Each that has an effect describes itself to the stream
+/// of events, and goes on to the back end. The others are the back end's own. Call it once.
+Table front_for(const BackEnd& back_end);
+
+/// The address by which events and the model know a signal.
+inline Address value_address(hsa_signal_t signal) {
+  return signal.handle + offsetof(amd_signal_t, value);
+}
+
+inline hsa_signal_t signal_at(Address value) { return {value - offsetof(amd_signal_t, value)}; }
 
 }  // namespace copysim::hsa

@@ -1,20 +1,21 @@
 #include "hsa_shim/driver/buffers.h"
 
 #include <span>
+#include "model/host/call_costs.h"
 
 namespace copysim::driver {
 
 using model::MemoryKind;
 
-thread_local bool Buffers::serves_program = false;
+thread_local bool BufferObjects::serves_program = false;
 
-Buffers::Buffer& Buffers::buffer(std::uint64_t handle) {
+BufferObjects::Buffer& BufferObjects::buffer(std::uint64_t handle) {
   const auto found = m_buffers.find(handle);
   require(found != m_buffers.end());
   return found->second;
 }
 
-void Buffers::allocate(kfd_ioctl_alloc_memory_of_gpu_args& request) {
+void BufferObjects::allocate(kfd_ioctl_alloc_memory_of_gpu_args& request) {
   const NodeId gpu = gpu_with_id(m_platform.topology, request.gpu_id);
   require(request.size != 0);
   Buffer fresh{AddressRange::of(request.va_addr, Bytes{request.size}), request.flags};
@@ -30,7 +31,7 @@ void Buffers::allocate(kfd_ioctl_alloc_memory_of_gpu_args& request) {
   m_buffers[request.handle] = fresh;
 }
 
-model::Allocation* Buffers::place(const Buffer& buffer, NodeId gpu, std::uint64_t offset) {
+model::Allocation* BufferObjects::place(const Buffer& buffer, NodeId gpu, std::uint64_t offset) {
   const Bytes size = buffer.range.size();
   model::Allocation wanted{.kind = serves_program ? MemoryKind::pinned : MemoryKind::runtime,
                            .owner = machine::first_cpu,
@@ -51,7 +52,8 @@ model::Allocation* Buffers::place(const Buffer& buffer, NodeId gpu, std::uint64_
     if (offset != buffer.range.begin) {
       wanted.kind = MemoryKind::locked;
       wanted.hidden = true;
-      m_session.scheduler().spend(m_platform.machine.host.pin.over(buffer.range));
+      m_session.scheduler().spend(
+          model::time_to_acquire(m_platform.machine.host, wanted.kind, buffer.range));
     }
   }
   model::Allocation* allocation = m_platform.memory.map(wanted);
@@ -59,7 +61,7 @@ model::Allocation* Buffers::place(const Buffer& buffer, NodeId gpu, std::uint64_
   return allocation;
 }
 
-void Buffers::free(const kfd_ioctl_free_memory_of_gpu_args& request) {
+void BufferObjects::free(const kfd_ioctl_free_memory_of_gpu_args& request) {
   const Buffer freed = buffer(request.handle);
   m_buffers.erase(request.handle);
   if ((freed.flags & KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL) != 0) m_trap.remove_page(freed.range);
@@ -70,11 +72,12 @@ void Buffers::free(const kfd_ioctl_free_memory_of_gpu_args& request) {
   if ((freed.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) == 0) {
     BackingFile::discard(allocation.data, freed.range.size());
   } else if (allocation.kind == MemoryKind::locked) {
-    m_session.scheduler().spend(m_platform.machine.host.unpin.over(freed.range));
+    m_session.scheduler().spend(
+        model::time_to_release(m_platform.machine.host, MemoryKind::locked, freed.range));
   }
 }
 
-void Buffers::set_access(auto& request, bool granted) {
+void BufferObjects::set_access(auto& request, bool granted) {
   model::Allocation* allocation = buffer(request.handle).allocation;
   const std::span ids{pointer_to<const std::uint32_t>(request.device_ids_array_ptr),
                       request.n_devices};
@@ -86,13 +89,15 @@ void Buffers::set_access(auto& request, bool granted) {
   }
 }
 
-void Buffers::map(kfd_ioctl_map_memory_to_gpu_args& request) {
+void BufferObjects::map(kfd_ioctl_map_memory_to_gpu_args& request) {
   set_access(request, true);
   // By now ROCr has put the doorbells in place.
   const Buffer& mapped = buffer(request.handle);
   if ((mapped.flags & KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL) != 0) m_trap.add_page(mapped.range);
 }
 
-void Buffers::unmap(kfd_ioctl_unmap_memory_from_gpu_args& request) { set_access(request, false); }
+void BufferObjects::unmap(kfd_ioctl_unmap_memory_from_gpu_args& request) {
+  set_access(request, false);
+}
 
 }  // namespace copysim::driver

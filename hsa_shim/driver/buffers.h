@@ -6,17 +6,17 @@
 
 #include "hsa_shim/driver/backing_file.h"
 #include "hsa_shim/driver/doorbell_trap.h"
-#include "preload/session.h"
+#include "session/session.h"
 
 namespace copysim::driver {
 
 /// The driver's buffer objects. ROCr chooses their addresses.
-class Buffers {
+class BufferObjects {
  public:
   /// Set while the calling thread allocates for the program, and not for ROCr's own use.
   static thread_local bool serves_program;
 
-  Buffers(preload::Session& session, const BackingFile& file, DoorbellTrap& trap)
+  BufferObjects(session::Session& session, const BackingFile& file, DoorbellTrap& trap)
       : m_session(session), m_platform(session.platform()), m_file(file), m_trap(trap) {}
 
   void allocate(kfd_ioctl_alloc_memory_of_gpu_args& request);
@@ -36,7 +36,7 @@ class Buffers {
   Buffer& buffer(std::uint64_t handle);
   void set_access(auto& request, bool granted);
 
-  preload::Session& m_session;
+  session::Session& m_session;
   model::Platform& m_platform;
   const BackingFile& m_file;
   DoorbellTrap& m_trap;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "preload/hooks/simulator.h"
-#include "preload/traps.h"
+#include "preload/simulator.h"
+#include "session/traps.h"
 
 namespace copysim::driver {
 namespace {
@@ -18,7 +18,7 @@ thread_local sigset_t mask_before_call;
 
 DoorbellTrap::DoorbellTrap(Actions actions) : m_actions(std::move(actions)) {
   the_trap = this;
-  preload::traps::add_fault_handler(
+  session::traps::add_fault_handler(
       [this](Address address, ucontext_t& context) { return on_fault(address, context); });
 }
 
@@ -62,7 +62,7 @@ bool DoorbellTrap::on_fault(Address address, ucontext_t& context) {
   }
   if (is_in_blocking_call()) m_actions.before_store();
   set_writable(true);
-  preload::traps::start_stepping(context, on_step);
+  session::traps::start_stepping(context, on_step);
   return true;
 }
 

@@ -43,7 +43,7 @@ bool describe_device(const drm_amdgpu_info& request, const machine::Gpu& gpu) {
 
 thread_local bool Driver::is_starting_runtime = false;
 
-Driver::Driver(preload::Session& session)
+Driver::Driver(session::Session& session)
     : m_session(session),
       m_platform(session.platform()),
       m_root(std::string{std::getenv(run_environment::work_directory)} + "/XXXXXX"),
@@ -165,7 +165,7 @@ void Driver::set_event(const kfd_ioctl_set_event_args& request) {
 void Driver::wait_for_events(kfd_ioctl_wait_events_args& request) {
   // The program's own waits never get as far as the driver.
   const bool is_for_program = DoorbellTrap::is_in_blocking_call();
-  if (!is_for_program) m_session.scheduler().set_role(preload::Role::handler);
+  if (!is_for_program) m_session.caller().role = (events::ThreadRole::handler);
   m_events.wait(request, is_for_program);
 }
 

@@ -14,7 +14,7 @@ class Driver final : public DeviceFiles {
   static thread_local bool is_starting_runtime;
 
   /// The caller must hold the turn.
-  explicit Driver(preload::Session& session);
+  explicit Driver(session::Session& session);
 
   Queues& queues() { return m_queues; }
   DoorbellTrap& trap() { return m_trap; }
@@ -34,13 +34,13 @@ class Driver final : public DeviceFiles {
   void wait_for_events(kfd_ioctl_wait_events_args& request);
   void set_unit_mask(const kfd_ioctl_set_cu_mask_args& request);
 
-  preload::Session& m_session;
+  session::Session& m_session;
   model::Platform& m_platform;
   std::string m_root;
   BackingFile m_file;
   Queues m_queues;
   DoorbellTrap m_trap;
-  Buffers m_buffers;
+  BufferObjects m_buffers;
   Events m_events;
 };
 

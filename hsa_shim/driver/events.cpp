@@ -13,7 +13,7 @@ constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours{24};
 
 }  // namespace
 
-Events::Events(preload::Session& session) : m_session(session) {
+Events::Events(session::Session& session) : m_session(session) {
   session.platform().interrupt = [this](std::uint32_t id) {
     if (const auto found = m_events.find(id); found != m_events.end()) found->second->set();
     m_session.platform().watch.recheck();
@@ -76,15 +76,15 @@ void Events::wait(kfd_ioctl_wait_events_args& request, bool is_for_program) {
     awaited.push_back({each, each->times_set, each->latched});
   }
 
-  preload::Scheduler& scheduler = m_session.scheduler();
+  session::Scheduler& scheduler = m_session.scheduler();
   const std::chrono::milliseconds timeout{request.timeout};
-  preload::Scheduler::MemoryWait wait{
+  session::Scheduler::MemoryWait wait{
       .is_over =
           [&] {
             return request.wait_for_all != 0 ? std::ranges::all_of(awaited, &Awaited::has_happened)
                                              : std::ranges::any_of(awaited, &Awaited::has_happened);
           },
-      .style = preload::Scheduler::WaitStyle::sleeping,
+      .style = session::Scheduler::WaitStyle::sleeping,
       .deadline = timeout > longest_timeout ? never : scheduler.now() + timeout};
   if (is_for_program) wait.describe = [] { return "a signal inside ROCr"; };
 

@@ -5,14 +5,14 @@
 #include <map>
 #include <memory>
 
-#include "preload/session.h"
+#include "session/session.h"
 
 namespace copysim::driver {
 
 /// What ROCr's threads sleep on, and what interrupts wake.
 class Events {
  public:
-  explicit Events(preload::Session& session);
+  explicit Events(session::Session& session);
 
   void create(kfd_ioctl_create_event_args& request);
   void destroy(const kfd_ioctl_destroy_event_args& request);
@@ -37,7 +37,7 @@ class Events {
 
   const std::shared_ptr<Event>& event(std::uint32_t id);
 
-  preload::Session& m_session;
+  session::Session& m_session;
   std::map<std::uint32_t, std::shared_ptr<Event>> m_events;
   std::uint32_t m_last_signal_id = 0;
   std::uint32_t m_last_other_id = KFD_SIGNAL_EVENT_LIMIT;

@@ -16,7 +16,7 @@ std::uint64_t doorbell_page_offset(NodeId gpu) { return std::uint64_t{index_of(g
 
 }  // namespace
 
-Queues::Queues(preload::Session& session, const BackingFile& file)
+Queues::Queues(session::Session& session, const BackingFile& file)
     : m_session(session), m_platform(session.platform()) {
   for (const NodeId gpu : m_platform.topology.gpus()) {
     m_doorbell_pages[gpu] =
@@ -85,8 +85,10 @@ void Queues::pass_on_doorbells() {
   for (auto& [id, queue] : m_queues) {
     const std::uint64_t value = *queue.doorbell;
     if (std::exchange(queue.rung, value) == value) continue;
-    if (queue.attached) m_platform.ring_queue_doorbell(queue.gpu, *queue.attached, value);
-    if (queue.engine) m_platform.ring_sdma_doorbell(queue.gpu, *queue.engine, value);
+    if (queue.attached)
+      m_platform.ring_queue_doorbell(queue.gpu, *queue.attached, value, m_session.origin());
+    if (queue.engine)
+      m_platform.ring_sdma_doorbell(queue.gpu, *queue.engine, value, m_session.origin());
   }
 }
 

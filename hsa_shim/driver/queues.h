@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "hsa_shim/driver/backing_file.h"
-#include "preload/session.h"
+#include "session/session.h"
 
 namespace copysim::driver {
 
@@ -14,7 +14,7 @@ namespace copysim::driver {
 /// looked at whenever the model is told that memory has changed.
 class Queues {
  public:
-  Queues(preload::Session& session, const BackingFile& file);
+  Queues(session::Session& session, const BackingFile& file);
 
   void create(kfd_ioctl_create_queue_args& request);
   void destroy(const kfd_ioctl_destroy_queue_args& request);
@@ -42,7 +42,7 @@ class Queues {
                                          std::uint32_t count) const;
   void pass_on_doorbells();
 
-  preload::Session& m_session;
+  session::Session& m_session;
   model::Platform& m_platform;
   std::map<NodeId, std::uint64_t*> m_doorbell_pages;
   std::map<std::uint32_t, Queue> m_queues;

@@ -5,17 +5,19 @@
 
 #include "common/give_up.h"
 #include "common/libraries.h"
+#include "hsa_shim/api/front.h"
 #include "hsa_shim/api/orderings.h"
 #include "hsa_shim/driver/driver.h"
 #include "hsa_shim/passthrough/real_runtime.h"
-#include "hsa_shim/simulated/back_end.h"
+#include "hsa_shim/simulated/session_lock.h"
 #include "hsa_shim/simulated/signal_waits.h"
+#include "model/host/call_costs.h"
 
 namespace copysim::hsa {
 namespace {
 
 using driver::Driver;
-using preload::Session;
+using session::Session;
 using Value = hsa_signal_value_t;
 
 constinit Table real{};
@@ -172,16 +174,17 @@ struct WaitingForGroup {
 
 struct Allocating {
   static hsa_status_t make(auto call, auto pool, size_t size, auto... more) {
-    driver::Buffers::serves_program = true;
+    driver::BufferObjects::serves_program = true;
     const hsa_status_t status = call(pool, size, more...);
-    driver::Buffers::serves_program = false;
+    driver::BufferObjects::serves_program = false;
     if (status != HSA_STATUS_SUCCESS) return status;
     simulate([&](Session& session) {
       model::Platform& platform = session.platform();
       const model::Allocation* block =
           platform.memory.find(address_of(*std::get<void**>(std::tuple{more...})));
-      const bool on_gpu = block != nullptr && block->kind == model::MemoryKind::device;
-      session.scheduler().spend(platform.machine.host.time_to_allocate(on_gpu, Bytes{size}));
+      const model::MemoryKind kind = block != nullptr ? block->kind : model::MemoryKind::pinned;
+      session.scheduler().spend(
+          model::time_to_acquire(platform.machine.host, kind, AddressRange::of(0, Bytes{size})));
     });
     return status;
   }
@@ -192,8 +195,8 @@ struct Freeing {
     simulate([&](Session& session) {
       model::Platform& platform = session.platform();
       if (const model::Allocation* block = platform.memory.find(address_of(pointer))) {
-        const bool on_gpu = block->kind == model::MemoryKind::device;
-        session.scheduler().spend(platform.machine.host.time_to_free(on_gpu, block->range.size()));
+        session.scheduler().spend(
+            model::time_to_release(platform.machine.host, block->kind, block->range));
       }
     });
     return call(pointer);
@@ -245,13 +248,13 @@ Table timed_calls() {
 
 extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* copysim_hsa_table() {
   using namespace copysim::hsa;
-  static SimulatedBackEnd back_end(SimulatedBackEnd::Runtime::rocr);
+  static SessionLock lock;
   static const Table table = [] {
     // ROCr times a busy loop as it loads, so it must see the real clocks.
     ++copysim::preload::simulator_depth;
     real = load_real_runtime();
     --copysim::preload::simulator_depth;
-    return with_recording(with_checking(timed_calls()), back_end);
+    return front_for({.calls = timed_calls(), .stream = &lock});
   }();
   return &table;
 }

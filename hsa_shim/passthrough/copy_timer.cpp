@@ -3,73 +3,76 @@
 #include <algorithm>
 #include <memory>
 
-#include "hsa_shim/api/recording.h"
-
 namespace copysim::hsa {
 
-using front::value_address;
+CopyTimer::Pending CopyTimer::begin(const events::CopyRequest& copy) {
+  const bool fills = copy.source.base == 0;
+  const DeviceRun::Location to = m_run.locate(copy.destination.base);
+  const DeviceRun::Location from = fills ? to : m_run.locate(copy.source.base);
+  // The source's GPU makes a copy, if it has one. Only an asynchronous call names agents.
+  const DeviceRun::Node& source = copy.blocks ? *from.node : m_run.node_of({copy.source.agent});
+  const DeviceRun::Node& destination =
+      copy.blocks ? *to.node : m_run.node_of({copy.destination.agent});
 
-CopyTimer::Pending CopyTimer::begin(const Copy& copy, hsa_signal_t completion) {
-  const traces::Origin origin = traces::Recorder::origin();
-  const DeviceTrace::Location to = m_trace.locate(copy.destination);
-  const DeviceTrace::Location from = copy.source != nullptr ? m_trace.locate(copy.source) : to;
-  const DeviceTrace::Node& blocking_copier = from.node->is_gpu ? *from.node : *to.node;
-
-  traces::Operation record{
-      .id = m_trace.recorder().next_event(),
-      .work = copy.source != nullptr ? traces::Work::copy : traces::Work::fill,
-      .unit = (copy.copier.handle != 0 ? m_trace.node_of(copy.copier) : blocking_copier).name,
-      .direction = traces::direction_of(from.node->is_gpu, to.node->is_gpu, from.node == to.node),
-      .engine = traces::Engine::unknown,
-      .bytes = copy.size,
-      .call = origin.call,
-      .thread = origin.thread,
-      .called = origin.called};
-  if (copy.source != nullptr) {
+  Pending pending{.record = m_run.begin_operation({m_run.origin()},
+                                                  fills ? events::Work::fill : events::Work::copy,
+                                                  (source.is_gpu ? source : destination).name, {}),
+                  .completion = signal_at(copy.completion)};
+  events::Operation& record = pending.record;
+  record.direction = events::direction_of(from.node->is_gpu, to.node->is_gpu, from.node == to.node);
+  record.engine = events::Engine::unknown;
+  record.bytes = copy.bytes;
+  if (!fills)
     record.traffic.push_back(
-        {traces::Access::read, from.node->name, copy.size, from.place, copy.size});
-  }
-  record.traffic.push_back({traces::Access::write, to.node->name, copy.size, to.place, copy.size});
-  return {std::move(record), {copy.dependencies.begin(), copy.dependencies.end()}, completion};
+        {events::Access::read, from.node->name, copy.bytes, from.place, copy.bytes});
+  record.traffic.push_back(
+      {events::Access::write, to.node->name, copy.bytes, to.place, copy.bytes});
+  for (const Address signal : copy.dependencies) pending.dependencies.push_back(signal_at(signal));
+  return pending;
 }
 
-hsa_status_t CopyTimer::time_blocking(const Copy& copy, const std::function<hsa_status_t()>& call) {
-  const hsa_status_t status = call();
-  const std::unique_lock lock(m_trace, std::try_to_lock);
-  if (lock && status == HSA_STATUS_SUCCESS && copy.size > Bytes{}) {
-    traces::Operation record = begin(copy, {}).record;
-    record.submitted = record.start = record.called;
-    record.end = m_trace.now();
-    m_trace.recorder().write(record);
-  }
-  return status;
+void CopyTimer::call_began(events::ApiCall& call) {
+  if (const auto* write = call.as<events::SignalWrite>()) collect(signal_at(write->signal));
 }
 
-hsa_status_t CopyTimer::time(const Copy& copy, hsa_signal_t completion,
+void CopyTimer::call_ended(events::ApiCall& call) {
+  const auto* copy = call.as<events::CopyRequest>();
+  if (copy == nullptr || !copy->blocks || call.error || copy->bytes == Bytes{}) return;
+  events::Operation record = begin(*copy).record;
+  record.submitted = record.start = record.called;
+  record.end = m_run.now();
+  m_run.finish(record);
+}
+
+hsa_status_t CopyTimer::time(hsa_signal_t completion,
                              const std::function<hsa_status_t(hsa_signal_t)>& submit) {
-  std::unique_lock lock(m_trace, std::try_to_lock);
-  if (!lock || completion.handle == 0 || copy.size == Bytes{}) {
-    lock = {};
+  std::optional<events::LockedStream> lock(&m_run);
+  const events::CopyRequest* copy =
+      *lock ? m_run.caller().call->as<events::CopyRequest>() : nullptr;
+  if (copy == nullptr || completion.handle == 0 || copy->bytes == Bytes{}) {
+    lock.reset();
     return submit(completion);
   }
+
   collect(completion);
-  Pending pending = begin(copy, completion);
+  Pending pending = begin(*copy);
   if (m_pending.contains(completion.handle) || m_real.hsa_signal_load_relaxed(completion) != 1) {
-    lock.unlock();
+    lock.reset();
     return submit_through_relay(std::move(pending), submit);
   }
+
   pending.record.submitted = never;
-  const traces::EventId id = pending.record.id;
+  const events::EventId id = pending.record.id;
   m_pending[completion.handle] = std::move(pending);
   m_relayed_times.erase(completion.handle);
 
   // The real call can block, and another thread can collect the copy before it returns.
-  lock.unlock();
+  lock.reset();
   const hsa_status_t status = submit(completion);
-  lock = std::unique_lock(m_trace, std::try_to_lock);
+  lock.emplace(&m_run);
   if (const auto own = m_pending.find(completion.handle);
       own != m_pending.end() && own->second.record.id == id) {
-    own->second.record.submitted = m_trace.now();
+    own->second.record.submitted = m_run.now();
     if (status != HSA_STATUS_SUCCESS) m_pending.erase(own);
   }
   return status;
@@ -86,7 +89,7 @@ hsa_status_t CopyTimer::submit_through_relay(
     m_real.hsa_signal_destroy(ours);
     return status;
   }
-  relay->pending.record.submitted = m_trace.now();
+  relay->pending.record.submitted = m_run.now();
   return m_real.hsa_amd_signal_async_handler(ours, HSA_SIGNAL_CONDITION_LT, 1, pass_on,
                                              relay.release());
 }
@@ -94,7 +97,7 @@ hsa_status_t CopyTimer::submit_through_relay(
 bool CopyTimer::pass_on(hsa_signal_value_t /*value*/, void* relay) {
   const std::unique_ptr<Relay> owned(static_cast<Relay*>(relay));
   auto& [timer, ours, pending] = *owned;
-  if (const std::unique_lock lock(timer->m_trace, std::try_to_lock); lock) {
+  if (const events::LockedStream lock(&timer->m_run); lock) {
     timer->m_relayed_times[pending.completion.handle] = timer->finish(pending, ours);
   }
   timer->m_real.hsa_signal_subtract_screlease(pending.completion, 1);
@@ -103,48 +106,37 @@ bool CopyTimer::pass_on(hsa_signal_value_t /*value*/, void* relay) {
 }
 
 hsa_amd_profiling_async_copy_time_t CopyTimer::finish(Pending& pending, hsa_signal_t stamped) {
-  traces::Recorder& recorder = m_trace.recorder();
-  traces::Operation& record = pending.record;
+  events::Operation& record = pending.record;
   for (const hsa_signal_t dependency : pending.dependencies) {
     collect(dependency);
-    recorder.add_signal_causes(value_address(dependency), record.causes);
+    m_run.publish(&events::Observer::signal_seen, record.unit, value_address(dependency),
+                  record.causes);
   }
 
   hsa_amd_profiling_async_copy_time_t times{};
   m_real.hsa_amd_profiling_get_async_copy_time(stamped, &times);
-  // The GPU's clock is only mapped onto the host's, so it can seem to run ahead of the call.
-  const Time length = m_trace.time_of_tick(times.end) - m_trace.time_of_tick(times.start);
-  record.start = std::max(m_trace.time_of_tick(times.start), record.called);
-  record.end = record.start + std::max(length, Time::zero());
-  record.submitted = std::min(record.submitted, record.start);
-
-  const Address signal = value_address(pending.completion);
-  record.signal = recorder.signal_id(signal);
-  recorder.signal_updated(signal, record.id, record.unit.data());
-  recorder.write(record);
+  m_run.set_times(record, times.start, times.end);
+  m_run.finish(record, value_address(pending.completion));
   return times;
 }
 
 void CopyTimer::collect(hsa_signal_t signal) {
-  const std::unique_lock lock(m_trace, std::try_to_lock);
-  if (!lock || !m_pending.contains(signal.handle) || m_real.hsa_signal_load_scacquire(signal) > 0) {
+  if (!m_pending.contains(signal.handle) || m_real.hsa_signal_load_scacquire(signal) > 0) {
     return;
   }
   if (auto done = m_pending.extract(signal.handle)) finish(done.mapped(), signal);
 }
 
 void CopyTimer::collect_all() {
-  const std::unique_lock lock(m_trace, std::try_to_lock);
-  if (!lock) return;
   std::vector<hsa_signal_t> signals;
   signals.reserve(m_pending.size());
   for (const auto& [handle, pending] : m_pending) signals.push_back({handle});
   for (const hsa_signal_t signal : signals) collect(signal);
 }
 
-void CopyTimer::forget(hsa_signal_t signal) {
-  const std::unique_lock lock(m_trace, std::try_to_lock);
-  if (!lock) return;
+void CopyTimer::signal_destroyed(Address value) {
+  const hsa_signal_t signal = signal_at(value);
+  collect(signal);
   m_pending.erase(signal.handle);
   m_relayed_times.erase(signal.handle);
   for (auto& [handle, pending] : m_pending) {
@@ -154,7 +146,7 @@ void CopyTimer::forget(hsa_signal_t signal) {
 }
 
 hsa_status_t CopyTimer::times_of(hsa_signal_t signal, hsa_amd_profiling_async_copy_time_t* times) {
-  if (const std::unique_lock lock(m_trace, std::try_to_lock); lock && times != nullptr) {
+  if (const events::LockedStream lock(&m_run); lock && times != nullptr) {
     if (const auto found = m_relayed_times.find(signal.handle); found != m_relayed_times.end()) {
       *times = found->second;
       return HSA_STATUS_SUCCESS;

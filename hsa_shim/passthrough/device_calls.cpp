@@ -8,22 +8,20 @@
 #include "common/give_up.h"
 #include "common/run_environment.h"
 #include "hsa_shim/api/load_table.h"
-#include "hsa_shim/api/recording.h"
 #include "hsa_shim/passthrough/copy_timer.h"
+#include "hsa_shim/passthrough/kernel_timer.h"
 #include "hsa_shim/passthrough/real_runtime.h"
 
 namespace copysim::hsa {
 namespace {
 
-using front::if_recording;
-using front::listed;
-
 struct Device {
   explicit Device(const Table& calls) : real(calls) {}
 
   const Table real;
-  DeviceTrace trace{real, [this](hsa_signal_t signal) { timer.collect(signal); }};
-  CopyTimer timer{real, trace};
+  DeviceRun run{real};
+  CopyTimer copies{real, run};
+  KernelTimer kernels{real, run};
   std::atomic<int> users = 0;
 };
 
@@ -37,126 +35,76 @@ hsa_status_t init() {
     device->real.hsa_status_string(status, &reason);
     give_up(std::string{"ROCr could not open a GPU: "} + reason);
   }
-  if (!device->trace.start(std::getenv(run_environment::device_work_directory))) {
+  if (!device->run.start(std::getenv(run_environment::device_work_directory),
+                         {&device->copies, &device->kernels})) {
     give_up("ROCr found no GPU");
   }
   ++device->users;
   return device->real.hsa_amd_profiling_async_copy_enable(true);
 }
 
-hsa_status_t shut_down() {
-  if (device->users > 0) {
-    device->timer.collect_all();
-    --device->users;
+void collect_finished_work() {
+  if (const events::LockedStream lock(&device->run); lock && device->users > 0) {
+    device->copies.collect_all();
+    device->kernels.collect();
   }
+}
+
+hsa_status_t shut_down() {
+  collect_finished_work();
+  if (device->users > 0) --device->users;
   return device->real.hsa_shut_down();
 }
 
 /// Registered after ROCr's own handlers, so that it runs while ROCr is still whole.
 void record_exit(int status, void* /*argument*/) {
-  if (device->users > 0) device->timer.collect_all();
-  const auto exit = traces::Exit::with_status(status, device->trace.now());
-  if_recording([&](traces::Recorder& recorder) { recorder.write(exit); });
+  collect_finished_work();
+  if (const events::LockedStream stream{&device->run}) {
+    stream->notify(events::Exit::with_status(status, stream->now()));
+  }
 }
 
-template <auto Slot, class Pool, class... More>
-hsa_status_t allocate(Pool pool, size_t size, More... more) {
-  const hsa_status_t status = (device->real.*Slot)(pool, size, more...);
-  void** result = std::get<void**>(std::tuple{more...});
-  if (status == HSA_STATUS_SUCCESS) {
-    if_recording([&](traces::Recorder&) { device->trace.note_allocation(*result, Bytes{size}); });
+/// The completion signal is the only argument that is a signal itself.
+template <auto Slot, class... Arguments>
+hsa_status_t timed_copy(Arguments... given) {
+  std::tuple arguments{given...};
+  hsa_signal_t& completion = std::get<hsa_signal_t>(arguments);
+  return device->copies.time(completion, [&](hsa_signal_t signal) {
+    completion = signal;
+    return std::apply(device->real.*Slot, arguments);
+  });
+}
+
+template <class... More>
+hsa_status_t create_queue(hsa_agent_t agent, More... more) {
+  const hsa_status_t status = device->real.hsa_queue_create(agent, more...);
+  if (const events::LockedStream lock(&device->run); lock && status == HSA_STATUS_SUCCESS) {
+    device->kernels.add_queue(agent, *std::get<hsa_queue_t**>(std::tuple{more...}));
   }
   return status;
 }
 
-template <auto Slot, class... More>
-hsa_status_t lock(void* host, size_t size, More... more) {
-  const hsa_status_t status = (device->real.*Slot)(host, size, more...);
-  void** alias = std::get<void**>(std::tuple{more...});
-  if (status == HSA_STATUS_SUCCESS) {
-    if_recording([&](traces::Recorder&) { device->trace.note_lock(host, *alias, Bytes{size}); });
-  }
-  return status;
-}
-
-/// Noted first, because another thread can be given the address as soon as it is free.
-template <auto Slot>
-hsa_status_t release(void* pointer) {
-  if_recording([&](traces::Recorder&) { device->trace.note_release(pointer); });
-  return (device->real.*Slot)(pointer);
-}
-
-template <auto Slot, class... More>
-hsa_status_t async_copy(void* to, hsa_agent_t to_agent, const void* from, hsa_agent_t from_agent,
-                        size_t size, uint32_t count, const hsa_signal_t* after,
-                        hsa_signal_t completion, More... more) {
-  hsa_agent_t copier = to_agent;
-  if_recording([&](traces::Recorder&) {
-    const DeviceTrace& trace = device->trace;
-    copier = trace.node_of(from_agent).is_gpu ? from_agent : to_agent;
-  });
-  return device->timer.time({to, from, Bytes{size}, copier, listed(count, after)}, completion,
-                            [&](hsa_signal_t signal) {
-                              return (device->real.*Slot)(to, to_agent, from, from_agent, size,
-                                                          count, after, signal, more...);
-                            });
-}
-
-hsa_status_t copy_rectangle(const hsa_pitched_ptr_t* to, const hsa_dim3_t* to_offset,
-                            const hsa_pitched_ptr_t* from, const hsa_dim3_t* from_offset,
-                            const hsa_dim3_t* range, hsa_agent_t agent,
-                            hsa_amd_copy_direction_t direction, uint32_t count,
-                            const hsa_signal_t* after, hsa_signal_t completion) {
-  CopyTimer::Copy copy;
-  if (to != nullptr && from != nullptr && range != nullptr) {
-    copy = {to->base, from->base, Bytes{range->x} * range->y * range->z, agent,
-            listed(count, after)};
-  }
-  return device->timer.time(copy, completion, [&](hsa_signal_t signal) {
-    return device->real.hsa_amd_memory_async_copy_rect(to, to_offset, from, from_offset, range,
-                                                       agent, direction, count, after, signal);
-  });
-}
-
-hsa_status_t blocking_copy(void* to, const void* from, size_t size) {
-  return device->timer.time_blocking({to, from, Bytes{size}},
-                                     [&] { return device->real.hsa_memory_copy(to, from, size); });
-}
-
-hsa_status_t fill(void* to, uint32_t value, size_t count) {
-  return device->timer.time_blocking({to, nullptr, Bytes{sizeof value} * count}, [&] {
-    return device->real.hsa_amd_memory_fill(to, value, count);
-  });
+hsa_status_t destroy_queue(hsa_queue_t* queue) {
+  if (const events::LockedStream lock{&device->run}) device->kernels.remove_queue(queue);
+  return device->real.hsa_queue_destroy(queue);
 }
 
 Table watched_calls() {
   Table table = device->real;
   table.hsa_init = init;
   table.hsa_shut_down = shut_down;
-  table.hsa_memory_allocate = allocate<&Table::hsa_memory_allocate>;
-  table.hsa_amd_memory_pool_allocate = allocate<&Table::hsa_amd_memory_pool_allocate>;
-  table.hsa_amd_memory_lock = lock<&Table::hsa_amd_memory_lock>;
-  table.hsa_amd_memory_lock_to_pool = lock<&Table::hsa_amd_memory_lock_to_pool>;
-  table.hsa_memory_free = release<&Table::hsa_memory_free>;
-  table.hsa_amd_memory_pool_free = release<&Table::hsa_amd_memory_pool_free>;
-  table.hsa_amd_memory_unlock = release<&Table::hsa_amd_memory_unlock>;
-  table.hsa_amd_memory_async_copy = async_copy<&Table::hsa_amd_memory_async_copy>;
+  table.hsa_amd_memory_async_copy = timed_copy<&Table::hsa_amd_memory_async_copy>;
   table.hsa_amd_memory_async_copy_on_engine =
-      async_copy<&Table::hsa_amd_memory_async_copy_on_engine>;
-  table.hsa_amd_memory_async_copy_rect = copy_rectangle;
-  table.hsa_memory_copy = blocking_copy;
-  table.hsa_amd_memory_fill = fill;
-
+      timed_copy<&Table::hsa_amd_memory_async_copy_on_engine>;
+  table.hsa_amd_memory_async_copy_rect = timed_copy<&Table::hsa_amd_memory_async_copy_rect>;
+  table.hsa_queue_create = create_queue;
+  table.hsa_queue_destroy = destroy_queue;
   // The trace needs the timestamps even when the program has no more use for them.
   table.hsa_amd_profiling_async_copy_enable = [](bool /*enable*/) {
     return device->real.hsa_amd_profiling_async_copy_enable(true);
   };
   table.hsa_amd_profiling_get_async_copy_time = [](hsa_signal_t signal, auto* times) {
-    return device->timer.times_of(signal, times);
-  };
-  table.hsa_signal_destroy = [](hsa_signal_t signal) {
-    device->timer.forget(signal);
-    return device->real.hsa_signal_destroy(signal);
+    return device->copies.times_of(signal, times);
   };
   return table;
 }
@@ -178,8 +126,10 @@ extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* cop
   static const Table table = [] {
     device = new Device(real_calls());
     on_exit(record_exit, nullptr);
-    pthread_atfork(nullptr, nullptr, [] { device->trace.abandon(); });
-    return with_recording(watched_calls(), device->trace);
+    pthread_atfork(nullptr, nullptr, [] { device->run.abandon(); });
+    return front_for({.calls = watched_calls(),
+                      .stream = &device->run,
+                      .gpus = copysim::hip::Publisher::Gpus::real});
   }();
   return &table;
 }

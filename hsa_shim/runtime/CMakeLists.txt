@@ -22,7 +22,6 @@ copysim_hsa_back_end(copysim_hsa_shim LIBRARIES copysim_hsa_simulated PkgConfig:
   queue.cpp
   rectangle.cpp
   runtime.cpp
-  sdma_queue.cpp
   signals.cpp
   system.cpp)
 

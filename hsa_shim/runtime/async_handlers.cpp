@@ -9,7 +9,7 @@ void AsyncHandlers::add(SharedSignal signal, SignalTest test, Function function)
     pthread_t thread{};
     const auto start = [](void* self) -> void* { static_cast<AsyncHandlers*>(self)->run(); };
     require(m_session.scheduler().create_thread(&thread, nullptr, start, this,
-                                                preload::Role::handler) == 0,
+                                                events::ThreadRole::handler) == 0,
             HSA_STATUS_ERROR_OUT_OF_RESOURCES);
     m_started = true;
   }
@@ -24,16 +24,16 @@ void AsyncHandlers::remove_all() {
 
 void AsyncHandlers::run() {
   const preload::Turn turn(&m_session.hooks());
-  preload::Scheduler& scheduler = m_session.scheduler();
+  session::Scheduler& scheduler = m_session.scheduler();
   while (true) {
     scheduler.wait({.is_over = [this] { return std::ranges::any_of(m_handlers, &Handler::is_due); },
-                    .style = preload::Scheduler::WaitStyle::sleeping});
+                    .style = session::Scheduler::WaitStyle::sleeping});
 
     for (auto handler = m_handlers.begin(); handler != m_handlers.end();) {
       bool keep = !handler->removed;
       if (keep && handler->is_due()) {
         const hsa_signal_value_t value = handler->signal ? handler->signal->value() : 0;
-        const preload::InProgram in_program(m_session);
+        const session::InProgram in_program(m_session);
         keep = handler->function(value);
       }
       handler = keep ? std::next(handler) : m_handlers.erase(handler);

@@ -13,7 +13,7 @@ class AsyncHandlers {
   /// Gets the signal's value, and returns whether it wants to be called again.
   using Function = std::function<bool(hsa_signal_value_t)>;
 
-  explicit AsyncHandlers(preload::Session& session) : m_session(session) {}
+  explicit AsyncHandlers(session::Session& session) : m_session(session) {}
 
   /// Without a signal, the function runs as soon as the thread can.
   void add(SharedSignal signal, SignalTest test, Function function);
@@ -31,7 +31,7 @@ class AsyncHandlers {
 
   [[noreturn]] void run();
 
-  preload::Session& m_session;
+  session::Session& m_session;
   std::list<Handler> m_handlers;
   bool m_started = false;
 };

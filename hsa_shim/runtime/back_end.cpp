@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "hsa_shim/api/front.h"
 #include "hsa_shim/runtime/calls/entry.h"
-#include "hsa_shim/simulated/back_end.h"
+#include "hsa_shim/simulated/session_lock.h"
 
 namespace copysim::hsa {
 namespace {
@@ -38,14 +39,15 @@ void stop_for_bad_handle(Runtime& runtime, hsa_status_t status) {
   const std::string_view what = status == HSA_STATUS_ERROR_INVALID_QUEUE ? "queue" : "signal";
   runtime.session.stop(model::DeviceError::fault(
       fmt::format("cpu0: thread {} used a {} that is null, was never created or has been destroyed",
-                  traces::number(runtime.scheduler.thread_id()), what)));
+                  events::number(runtime.session.caller_id()), what)));
 }
 
 }  // namespace copysim::hsa
 
 extern "C" __attribute__((visibility("default"))) const copysim::hsa::Table* copysim_hsa_table() {
-  static copysim::hsa::SimulatedBackEnd back_end(copysim::hsa::SimulatedBackEnd::Runtime::ours);
-  static const copysim::hsa::Table table = copysim::hsa::with_recording(
-      copysim::hsa::with_checking(copysim::hsa::simulated_calls()), back_end);
+  using namespace copysim::hsa;
+  static SessionLock lock;
+  static const Table table =
+      front_for({.calls = simulated_calls(), .stream = &lock, .locks_for_calls = true});
   return &table;
 }

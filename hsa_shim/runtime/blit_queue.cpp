@@ -30,7 +30,7 @@ constexpr std::uint16_t dispatch_header =
 
 }  // namespace
 
-BlitQueue::BlitQueue(preload::Session& session, Signals& signals, NodeId gpu)
+BlitQueue::BlitQueue(session::Session& session, Signals& signals, NodeId gpu)
     : m_session(session),
       m_gpu(gpu),
       m_queue(session, signals, gpu, slots),
@@ -41,7 +41,7 @@ BlitQueue::BlitQueue(preload::Session& session, Signals& signals, NodeId gpu)
   const std::string_view file = std::ranges::find(files, target, &EmbeddedFile::name)->content;
   m_kernels.load(CodeObject::read(std::as_bytes(std::span{file})), gpu, model::MemoryKind::runtime);
   for (const Executable::Symbol& kernel : m_kernels.symbols()) {
-    session.recorder().name_kernel(kernel.address, kernel.name.substr(0, kernel.name.find('.')));
+    session.name_kernel(kernel.address, kernel.name.substr(0, kernel.name.find('.')));
   }
 }
 
@@ -49,74 +49,54 @@ std::uint32_t BlitQueue::items_for(std::uint32_t waves_per_compute_unit) const {
   return m_session.platform().machine.gpu.compute_units * waves_per_compute_unit * wave_size;
 }
 
-void BlitQueue::copy(const LinearCopy& copy, const Ordering& ordering) {
+void BlitQueue::copy(const LinearCopy& copy, const CopySignals& signals) {
   const std::uint32_t items = items_for(model::gfx9::simds_per_compute_unit);
   const auto [to, from, bytes] = copy;
   const std::uint64_t size = bytes.count();
   if (to % word_size != from % word_size) {
     const std::uint64_t body = align_down(size, Bytes{4} * items);
-    dispatch("copy_misaligned.kd", items, {to, from, body, size - body, items}, ordering);
+    dispatch("copy_misaligned.kd", items, {to, from, body, size - body, items}, signals);
     return;
   }
   const std::uint64_t head = std::min(size, align_up(to, burst) - to);
   const std::uint64_t wide = align_down(size - head, Bytes{quad} * items);
   const std::uint64_t rest = size - head - wide;
   dispatch("copy_aligned.kd", items,
-           {to, from, head, wide / quad, rest / word_size, rest % word_size, items}, ordering);
+           {to, from, head, wide / quad, rest / word_size, rest % word_size, items}, signals);
 }
 
 void BlitQueue::fill(Address destination, std::uint32_t value, std::uint64_t count,
-                     const Ordering& ordering) {
+                     const CopySignals& signals) {
   const std::uint32_t items = items_for(1);
   const std::uint64_t wide = align_down(count * word_size, Bytes{quad} * items);
   dispatch("fill.kd", items, {destination, value, wide / quad, count - wide / word_size, items},
-           ordering);
-}
-
-void BlitQueue::push(const auto& packet) {
-  amd_queue_t& queue = m_queue.descriptor();
-  const std::uint64_t index = queue.write_dispatch_id;
-  static_cast<aql::Packet*>(queue.hsa_queue.base_address)[index % slots] =
-      std::bit_cast<aql::Packet>(packet);
-  queue.write_dispatch_id = index + 1;
+           signals);
 }
 
 void BlitQueue::dispatch(std::string_view kernel, std::uint32_t items, const Arguments& arguments,
-                         const Ordering& ordering) {
-  constexpr std::size_t per_barrier = aql::Barrier{}.signals.size();
-  const std::size_t waits = ordering.dependencies.size();
-  const std::uint64_t packets = divide_up(waits, per_barrier) + 1;
+                         const CopySignals& signals) {
+  const std::uint64_t packets = model::AqlWriter::barriers_for(signals.dependencies.size()) + 1;
   require(packets <= slots, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
 
-  preload::Scheduler& scheduler = m_session.scheduler();
-  const amd_queue_t& queue = m_queue.descriptor();
-  const auto has_room = [&] {
-    return queue.write_dispatch_id + packets - queue.read_dispatch_id <= slots;
-  };
+  session::Scheduler& scheduler = m_session.scheduler();
+  const auto has_room = [&] { return m_writer.has_room(packets); };
   scheduler.spend(m_session.platform().machine.host.submit);
   while (!has_room()) {
     scheduler.wait({.is_over = has_room, .describe = [] { return "room in a blit queue"; }});
   }
 
-  for (std::size_t first = 0; first < waits; first += per_barrier) {
-    aql::Barrier barrier{.header = HSA_PACKET_TYPE_BARRIER_AND};
-    for (std::size_t index = first; index < std::min(first + per_barrier, waits); ++index) {
-      barrier.signals.at(index - first) = ordering.dependencies[index]->handle().handle;
-    }
-    push(barrier);
-  }
-
-  const std::uint64_t index = queue.write_dispatch_id;
+  m_writer.write_barriers(signals.dependency_addresses());
+  const std::uint64_t index = m_writer.next_index();
   Arguments& slot = m_arguments.as<Arguments>()[index % slots];
   slot = arguments;
-  push(aql::Dispatch{.header = std::bit_cast<aql::Header>(dispatch_header),
-                     .dimensions = 1,
-                     .workgroup = {wave_size, 1, 1},
-                     .grid = {items, 1, 1},
-                     .descriptor = m_kernels.find(kernel, m_gpu)->address,
-                     .arguments = address_of(&slot),
-                     .completion = ordering.completion->handle().handle});
-  if (ordering.timed) m_queue.set_profiling(true);
+  m_writer.write(aql::Dispatch{.header = std::bit_cast<aql::Header>(dispatch_header),
+                               .dimensions = 1,
+                               .workgroup = {wave_size, 1, 1},
+                               .grid = {items, 1, 1},
+                               .descriptor = m_kernels.find(kernel, m_gpu)->address,
+                               .arguments = address_of(&slot),
+                               .completion = signals.completion->handle().handle});
+  if (signals.timed) m_queue.set_profiling(true);
   m_queue.ring(index);
 }
 

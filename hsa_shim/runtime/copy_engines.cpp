@@ -5,84 +5,95 @@
 namespace copysim::hsa {
 namespace {
 
-constexpr std::uint32_t upload_engine = 0;
-constexpr std::uint32_t download_engine = 1;
+using model::EngineChoice;
+
+constexpr Bytes sdma_ring_size = 1_MiB;
 
 }  // namespace
 
-SdmaQueue& CopyEngines::sdma(std::uint32_t engine) {
-  return m_sdma.try_emplace(engine, m_session, m_gpu, engine).first->second;
+model::SdmaWriter& CopyEngines::sdma(std::uint32_t engine) {
+  if (const auto known = m_sdma.find(engine); known != m_sdma.end()) return known->second;
+  model::Platform& platform = m_session.platform();
+  const Address ring = m_rings.emplace_back(platform.memory, sdma_ring_size + page_size).address();
+  const auto await_room = [this](const std::function<bool()>& has_room) {
+    m_session.scheduler().wait(
+        {.is_over = has_room, .describe = [] { return "room in an SDMA ring"; }});
+  };
+  return m_sdma.try_emplace(engine, platform, m_gpu, engine, ring, sdma_ring_size, await_room)
+      .first->second;
 }
 
 BlitQueue& CopyEngines::blit(std::optional<BlitQueue>& queue) {
   return queue ? *queue : queue.emplace(m_session, m_signals, m_gpu);
 }
 
-bool CopyEngines::uses_xgmi_engines(const Ends& ends) const {
-  const model::Platform& platform = m_session.platform();
-  return platform.machine.sdma.xgmi_engines != 0 &&
-         platform.topology.same_hive(ends.source.node, ends.destination.node);
+void CopyEngines::submit_to_sdma(std::uint32_t engine, const CopySignals& signals,
+                                 auto add_payload) {
+  model::SdmaWriter& writer = sdma(engine);
+  const std::vector<Address> dependencies = signals.dependency_addresses();
+  model::SdmaWriter::Packets packets(
+      {dependencies, signals.completion->handle().handle, signals.timed});
+  add_payload(packets);
+  const std::span<const std::byte> bytes = packets.finish();
+  require(writer.can_hold(Bytes{bytes.size()}), HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  m_session.scheduler().spend(m_session.platform().machine.host.submit);
+  writer.submit(bytes, m_session.origin());
 }
 
-std::uint32_t CopyEngines::xgmi_engine_for(NodeId peer) {
-  if (std::ranges::count(m_xgmi_peers, peer) == 0) m_xgmi_peers.push_back(peer);
-  const auto rank = std::ranges::find(m_xgmi_peers, peer) - m_xgmi_peers.begin();
-  const machine::Sdma& engines = m_session.platform().machine.sdma;
-  return engines.engines + static_cast<std::uint32_t>(rank) % engines.xgmi_engines;
+void CopyEngines::copy_by_sdma(std::uint32_t engine, const LinearCopy& copy,
+                               const CopySignals& signals) {
+  require(sdma(engine).can_copy(copy.size), HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  submit_to_sdma(engine, signals, [&](model::SdmaWriter::Packets& packets) {
+    packets.add_copy(copy.destination, copy.source, copy.size);
+  });
 }
 
-bool CopyEngines::suits(std::uint32_t engine, const Ends& ends) const {
-  const machine::Machine& machine = m_session.platform().machine;
-  if (uses_xgmi_engines(ends)) return engine >= machine.sdma.engines;
-  // On gfx90a, ROCr keeps the first engine for uploads.
-  return machine.gpu.target != machine::Target::gfx90a || engine != upload_engine ||
-         ends.is_upload() || ends.is_within_gpu();
-}
-
-void CopyEngines::submit(std::uint32_t engine, const LinearCopy& copy, const Ordering& ordering) {
+void CopyEngines::submit(std::uint32_t engine, const LinearCopy& copy, const CopySignals& signals) {
   if (m_options.sdma) {
-    sdma(engine).copy(copy, ordering);
+    copy_by_sdma(engine, copy, signals);
     return;
   }
   m_replaced_by_blit |= 1U << engine;
-  blit(engine == upload_engine ? m_upload_blit : m_utility_blit).copy(copy, ordering);
+  blit(engine == EngineChoice::upload_engine ? m_upload_blit : m_utility_blit).copy(copy, signals);
 }
 
-void CopyEngines::copy(const Ends& ends, const LinearCopy& copy, const Ordering& ordering) {
+void CopyEngines::copy(const CopyAgents& ends, const LinearCopy& copy, const CopySignals& signals) {
   if ((ends.is_within_gpu() && copy.size >= m_options.forced_sdma_size) ||
       (ends.is_peer() && !m_options.peer_sdma)) {
-    blit(m_utility_blit).copy(copy, ordering);
-  } else if (uses_xgmi_engines(ends)) {
-    submit(xgmi_engine_for(ends.destination.node), copy, ordering);
+    blit(m_utility_blit).copy(copy, signals);
   } else {
-    submit(ends.is_upload() ? upload_engine : download_engine, copy, ordering);
+    submit(m_choice.engine_for(ends.source.node, ends.destination.node), copy, signals);
   }
 }
 
-void CopyEngines::copy_on_engine(std::uint32_t engine, bool force_sdma, const Ends& ends,
-                                 const LinearCopy& copy, const Ordering& ordering) {
+void CopyEngines::copy_on_engine(std::uint32_t engine, bool force_sdma, const CopyAgents& ends,
+                                 const LinearCopy& copy, const CopySignals& signals) {
   const machine::Sdma& engines = m_session.platform().machine.sdma;
   require(engine < engines.engines + engines.xgmi_engines);
   const bool sdma_allowed = m_options.sdma && (m_options.peer_sdma || !ends.is_peer());
-  require(!sdma_allowed || suits(engine, ends));
+  require(!sdma_allowed || m_choice.allows(engine, ends.source.node, ends.destination.node));
   if (sdma_allowed && (force_sdma || !ends.is_within_gpu())) {
-    sdma(engine).copy(copy, ordering);
+    copy_by_sdma(engine, copy, signals);
   } else {
-    blit(m_utility_blit).copy(copy, ordering);
+    blit(m_utility_blit).copy(copy, signals);
   }
 }
 
 void CopyEngines::copy_rectangle(bool is_upload, std::span<const model::sdma::RectangleCopy> tiles,
-                                 const Ordering& ordering) {
-  sdma(is_upload ? upload_engine : download_engine).copy(tiles, ordering);
+                                 const CopySignals& signals) {
+  submit_to_sdma(is_upload ? EngineChoice::upload_engine : EngineChoice::download_engine, signals,
+                 [&](model::SdmaWriter::Packets& packets) {
+                   for (const model::sdma::RectangleCopy& tile : tiles) packets.add(tile);
+                 });
 }
 
-std::uint32_t CopyEngines::free_engines(const Ends& ends) const {
+std::uint32_t CopyEngines::free_engines(const CopyAgents& ends) const {
   const machine::Sdma& engines = m_session.platform().machine.sdma;
   std::uint32_t mask = 0;
   for (std::uint32_t engine = 0; engine < engines.engines + engines.xgmi_engines; ++engine) {
     const auto queue = m_sdma.find(engine);
-    if (suits(engine, ends) && (queue == m_sdma.end() || queue->second.is_idle())) {
+    if (m_choice.allows(engine, ends.source.node, ends.destination.node) &&
+        (queue == m_sdma.end() || queue->second.is_idle())) {
       mask |= 1U << engine;
     }
   }
@@ -90,15 +101,15 @@ std::uint32_t CopyEngines::free_engines(const Ends& ends) const {
 }
 
 void CopyEngines::copy_and_wait(const LinearCopy& copy) {
-  const Ordering ordering{.completion = m_signals.make(1, Signals::Wakes::pollers_only)};
-  blit(m_utility_blit).copy(copy, ordering);
-  m_signals.await_completion(ordering.completion);
+  const CopySignals signals{.completion = m_signals.make(1, Signals::Wakes::pollers_only)};
+  blit(m_utility_blit).copy(copy, signals);
+  m_signals.await_completion(signals.completion);
 }
 
 void CopyEngines::fill_and_wait(Address destination, std::uint32_t value, std::uint64_t count) {
-  const Ordering ordering{.completion = m_signals.make(1, Signals::Wakes::pollers_only)};
-  blit(m_utility_blit).fill(destination, value, count, ordering);
-  m_signals.await_completion(ordering.completion);
+  const CopySignals signals{.completion = m_signals.make(1, Signals::Wakes::pollers_only)};
+  blit(m_utility_blit).fill(destination, value, count, signals);
+  m_signals.await_completion(signals.completion);
 }
 
 }  // namespace copysim::hsa

@@ -6,50 +6,45 @@ namespace copysim::hsa {
 namespace {
 
 struct HostCopy {
-  preload::Session& session;
+  session::Session& session;
   LinearCopy copy;
-  Ordering ordering;
-  model::Submission submission;
+  CopySignals signals;
+  events::Submission submission;
 
   void run() const {
     model::Platform& platform = session.platform();
-    std::vector<traces::Cause> causes;
-    for (const SharedSignal& dependency : ordering.dependencies) {
+    std::vector<events::Cause> causes;
+    constexpr std::string_view unit = "cpu0";
+    for (const SharedSignal& dependency : signals.dependencies) {
       wait_for_one(session, {dependency->layout}, UINT64_MAX, HSA_WAIT_STATE_BLOCKED);
-      platform.recorder.add_signal_causes(dependency->value_address(), causes);
+    }
+    for (const SharedSignal& dependency : signals.dependencies) {
+      session.publish(&events::Observer::signal_seen, unit, dependency->value_address(), causes);
     }
 
-    const Signal& signal = *ordering.completion;
-    traces::Operation record = submission.begin(platform, traces::Work::copy, "cpu0");
+    const Signal& signal = *signals.completion;
+    events::Operation record =
+        session.begin_operation(submission, events::Work::copy, unit, session.now());
     record.causes = std::move(causes);
-    record.signal = platform.recorder.signal_id(signal.value_address());
-    model::Observer& observer = *platform.observer;
-    for (const SharedSignal& dependency : ordering.dependencies) {
-      observer.saw_signal(record.unit, dependency->value_address());
-    }
-    observer.started(record, submission.token, model::Observer::Follows::nothing);
-    if (ordering.timed) signal.layout->start_ts = platform.tick();
+    session.start(record, submission, events::Follows::nothing);
+    if (signals.timed) signal.layout->start_ts = platform.tick();
     session.hooks().spend_on({copy.destination, copy.source, copy.size}, record);
     std::memmove(pointer_to(copy.destination), pointer_to(copy.source), copy.size.count());
-    if (ordering.timed) signal.layout->end_ts = platform.tick();
+    if (signals.timed) signal.layout->end_ts = platform.tick();
 
-    if (observer.loses_completion(record, signal.value_address())) {
-      observer.finished(record, std::nullopt);
-      return;
-    }
+    if (session.drops_completion(record, signal.value_address())) return session.finish(record);
     signal.layout->value = signal.value() - 1;
-    observer.finished(record, signal.value_address());
-    platform.recorder.signal_updated(signal.value_address(), record.id, this);
+    session.finish(record, signal.value_address());
     announce_signal_change(session);
   }
 };
 
 }  // namespace
 
-void start_host_copy(preload::Session& session, const LinearCopy& copy, Ordering ordering) {
+void start_host_copy(session::Session& session, const LinearCopy& copy, CopySignals signals) {
   session.scheduler().spend(session.platform().machine.host.submit);
   auto job = std::make_unique<HostCopy>(
-      HostCopy{session, copy, std::move(ordering), model::Submission::now(session.platform())});
+      HostCopy{session, copy, std::move(signals), session.submit(session.origin(), session.now())});
   const auto start = [](void* pointer) -> void* {
     const preload::Turn turn;
     const std::unique_ptr<HostCopy> owned(static_cast<HostCopy*>(pointer));
@@ -58,7 +53,7 @@ void start_host_copy(preload::Session& session, const LinearCopy& copy, Ordering
   };
   pthread_t thread{};
   require(session.scheduler().create_thread(&thread, nullptr, start, job.get(),
-                                            preload::Role::handler) == 0,
+                                            events::ThreadRole::handler) == 0,
           HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   static_cast<void>(job.release());
   pthread_detach(thread);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include "model/host/call_costs.h"
 
 namespace copysim::hsa {
 namespace {
@@ -20,21 +21,23 @@ bool is_mapped(AddressRange range) {
 
 }  // namespace
 
-Memory::Block& Memory::adopt(model::Allocation* allocation, std::uint32_t pool_flags) {
+MemoryManager::Block& MemoryManager::adopt(model::Allocation* allocation,
+                                           std::uint32_t pool_flags) {
   require(allocation != nullptr, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   return m_blocks.try_emplace(allocation->id, m_space, allocation, pool_flags).first->second;
 }
 
-model::Allocation& Memory::allocate(const Pool& pool, Bytes size) {
+model::Allocation& MemoryManager::allocate(const MemoryPool& pool, Bytes size) {
   require(pool.is_global() && size <= m_platform.topology.memory(pool.owner).size,
           HSA_STATUS_ERROR_INVALID_ALLOCATION);
   const bool on_gpu = m_platform.topology.is_gpu(pool.owner);
-  spend(m_platform.machine.host.time_to_allocate(on_gpu, size));
+
   const MemoryKind kind = on_gpu ? MemoryKind::device : MemoryKind::pinned;
+  spend(model::time_to_acquire(m_platform.machine.host, kind, AddressRange::of(0, size)));
   return *adopt(m_space.allocate(kind, pool.owner, size), pool.flags).memory;
 }
 
-void Memory::free(Address address) {
+void MemoryManager::free(Address address) {
   const Block* block = block_at(address);
   require(block != nullptr && block->memory->kind != MemoryKind::locked &&
               block->memory.address() == address,
@@ -42,14 +45,14 @@ void Memory::free(Address address) {
   const auto removed = m_blocks.extract(block->memory->id);
 
   for (const FreeCallback& callback : block->callbacks) {
-    const preload::InProgram in_program(m_session);
+    const session::InProgram in_program(m_session);
     callback.function(callback.pointer, callback.argument);
   }
-  const bool on_gpu = block->memory->kind == MemoryKind::device;
-  spend(m_platform.machine.host.time_to_free(on_gpu, block->memory->range.size()));
+
+  spend(model::time_to_release(m_platform.machine.host, block->memory->kind, block->memory->range));
 }
 
-void Memory::allow_access(std::span<const NodeId> gpus, Address address) {
+void MemoryManager::allow_access(std::span<const NodeId> gpus, Address address) {
   model::Allocation* allocation = m_space.find(address);
   require(allocation != nullptr && allocation->range.begin == address &&
               allocation->kind != MemoryKind::locked,
@@ -69,12 +72,12 @@ void Memory::allow_access(std::span<const NodeId> gpus, Address address) {
   for (const NodeId gpu : gpus) allocation->granted.set(index_of(gpu));
 }
 
-Address Memory::lock(std::span<std::byte> host, std::span<const NodeId> gpus,
-                     std::uint32_t pool_flags) {
+Address MemoryManager::lock(std::span<std::byte> host, std::span<const NodeId> gpus,
+                            std::uint32_t pool_flags) {
   const AddressRange range = AddressRange::of(address_of(host.data()), Bytes{host.size()});
   if (gpus.empty()) return range.begin;
   require(is_mapped(range) && !m_space.may_be_device(range.begin), HSA_STATUS_ERROR);
-  spend(m_platform.machine.host.pin.over(range));
+  spend(model::time_to_acquire(m_platform.machine.host, MemoryKind::locked, range));
 
   Locks& locks = m_locks[range.begin];
   auto same = std::ranges::find_if(locks.ranges, [&](const model::Allocation* lock) {
@@ -88,7 +91,7 @@ Address Memory::lock(std::span<std::byte> host, std::span<const NodeId> gpus,
   return (*same)->range.begin;
 }
 
-void Memory::unlock(Address address) {
+void MemoryManager::unlock(Address address) {
   // The driver takes either of a lock's addresses, and ignores any other.
   const model::Allocation* by_alias = m_space.find(address);
   const bool is_alias = by_alias != nullptr && by_alias->kind == MemoryKind::locked;
@@ -98,25 +101,25 @@ void Memory::unlock(Address address) {
   const AddressRange range = locks->second.ranges.back()->range;
   if (--locks->second.held == 0) {
     for (const model::Allocation* lock : locks->second.ranges)
-      m_blocks.erase(traces::AllocationId{lock->id});
+      m_blocks.erase(events::AllocationId{lock->id});
     m_locks.erase(locks);
   }
-  spend(m_platform.machine.host.unpin.over(range));
+  spend(model::time_to_release(m_platform.machine.host, MemoryKind::locked, range));
 }
 
-model::Allocation* Memory::allocation_at(Address address) {
+model::Allocation* MemoryManager::allocation_at(Address address) {
   model::Allocation* allocation = m_space.find(address);
   const bool inside = allocation != nullptr && allocation->range.contains(address);
   return inside ? allocation : m_space.find_lock(address);
 }
 
-Memory::Block* Memory::block_at(Address address) {
+MemoryManager::Block* MemoryManager::block_at(Address address) {
   const model::Allocation* allocation = allocation_at(address);
   const auto found = allocation == nullptr ? m_blocks.end() : m_blocks.find(allocation->id);
   return found == m_blocks.end() ? nullptr : &found->second;
 }
 
-void Memory::release_all() {
+void MemoryManager::release_all() {
   m_locks.clear();
   while (!m_blocks.empty()) m_blocks.erase(m_blocks.begin());
 }

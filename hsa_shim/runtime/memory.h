@@ -6,12 +6,12 @@
 
 #include "hsa_shim/runtime/owned_memory.h"
 #include "hsa_shim/runtime/system.h"
-#include "preload/session.h"
+#include "session/session.h"
 
 namespace copysim::hsa {
 
 /// The program's allocations and locks, and what making them costs.
-class Memory {
+class MemoryManager {
  public:
   struct FreeCallback {
     void* pointer = nullptr;
@@ -29,10 +29,10 @@ class Memory {
     std::vector<FreeCallback> callbacks;
   };
 
-  explicit Memory(preload::Session& session)
+  explicit MemoryManager(session::Session& session)
       : m_session(session), m_platform(session.platform()), m_space(m_platform.memory) {}
 
-  model::Allocation& allocate(const Pool& pool, Bytes size);
+  model::Allocation& allocate(const MemoryPool& pool, Bytes size);
   void free(Address address);
   void allow_access(std::span<const NodeId> gpus, Address address);
 
@@ -57,10 +57,10 @@ class Memory {
   void spend(Time duration) { m_session.scheduler().spend(duration); }
   Block& adopt(model::Allocation* allocation, std::uint32_t pool_flags);
 
-  preload::Session& m_session;
+  session::Session& m_session;
   model::Platform& m_platform;
   model::AddressSpace& m_space;
-  std::map<traces::AllocationId, Block> m_blocks;
+  std::map<events::AllocationId, Block> m_blocks;
   std::map<Address, Locks> m_locks;
 };
 

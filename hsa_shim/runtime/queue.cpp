@@ -20,7 +20,7 @@ constexpr std::uint32_t scratch_aperture = 0x20000;
 
 }  // namespace
 
-Queue::Queue(preload::Session& session, std::uint32_t size, hsa_signal_t doorbell)
+Queue::Queue(session::Session& session, std::uint32_t size, hsa_signal_t doorbell)
     : m_platform(session.platform()),
       m_memory(m_platform.memory, page_size + Bytes{sizeof(aql::Packet)} * size) {
   const std::span packets{m_memory.as<aql::Packet>(page_size), size};
@@ -30,10 +30,10 @@ Queue::Queue(preload::Session& session, std::uint32_t size, hsa_signal_t doorbel
                .base_address = packets.data(),
                .doorbell_signal = doorbell,
                .size = size,
-               .id = traces::number(m_memory->id)};
+               .id = events::number(m_memory->id)};
 }
 
-Queue::Queue(preload::Session& session, Signals& signals, NodeId gpu, std::uint32_t size)
+Queue::Queue(session::Session& session, Signals& signals, NodeId gpu, std::uint32_t size)
     : Queue(session, size, {}) {
   m_node = gpu;
   m_doorbell = signals.make(0, Signals::Wakes::pollers_only);
@@ -61,7 +61,8 @@ void Queue::set_profiling(bool enabled) const {
 }
 
 void Queue::ring(std::uint64_t last_packet) {
-  if (m_attached) m_platform.ring_queue_doorbell(m_node, *m_attached, last_packet);
+  if (m_attached)
+    m_platform.ring_queue_doorbell(m_node, *m_attached, last_packet, m_platform.events.origin());
 }
 
 void Queue::deactivate() {

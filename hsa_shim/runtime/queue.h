@@ -16,9 +16,9 @@ class Queue {
   static constexpr std::uint32_t largest = 128 * 1024;
 
   /// A queue of a GPU's.
-  Queue(preload::Session& session, Signals& signals, NodeId gpu, std::uint32_t size);
+  Queue(session::Session& session, Signals& signals, NodeId gpu, std::uint32_t size);
   /// A soft queue.
-  Queue(preload::Session& session, std::uint32_t size, hsa_signal_t doorbell);
+  Queue(session::Session& session, std::uint32_t size, hsa_signal_t doorbell);
   ~Queue() { deactivate(); }
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;

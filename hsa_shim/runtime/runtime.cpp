@@ -7,7 +7,7 @@ std::atomic<Runtime*> the_runtime = nullptr;
 
 }  // namespace
 
-Runtime::Runtime(preload::Session& running)
+Runtime::Runtime(session::Session& running)
     : session(running),
       platform(running.platform()),
       scheduler(running.scheduler()),
@@ -19,7 +19,7 @@ Runtime::Runtime(preload::Session& running)
 
 Runtime* Runtime::current() { return the_runtime; }
 
-Runtime& Runtime::start(preload::Session& session) {
+Runtime& Runtime::start(session::Session& session) {
   if (the_runtime == nullptr) the_runtime = new Runtime(session);
   return *the_runtime;
 }

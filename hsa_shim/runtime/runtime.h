@@ -17,7 +17,7 @@ class Runtime {
   /// Null before the first `hsa_init`.
   static Runtime* current();
   /// The caller must hold the turn.
-  static Runtime& start(preload::Session& session);
+  static Runtime& start(session::Session& session);
 
   void add_user() { ++m_users; }
   /// The last one out releases all that the program still holds.
@@ -27,14 +27,14 @@ class Runtime {
   CopyEngines& engines(NodeId gpu);
   [[noreturn]] void fail_as_unsupported(const std::string& message);
 
-  preload::Session& session;
+  session::Session& session;
   model::Platform& platform;
-  preload::Scheduler& scheduler;
+  session::Scheduler& scheduler;
   const Options options;
   const System system;
   Signals signals;
   AsyncHandlers handlers;
-  Memory memory;
+  MemoryManager memory;
   bool times_copies = false;
   std::map<NodeId, hsa_amd_coherency_type_t> coherency;
 
@@ -49,7 +49,7 @@ class Runtime {
       symbols;
 
  private:
-  explicit Runtime(preload::Session& running);
+  explicit Runtime(session::Session& running);
 
   std::uint64_t m_users = 0;
   std::map<NodeId, CopyEngines> m_engines;

@@ -23,7 +23,7 @@ SharedSignal Signals::make(hsa_signal_value_t value, Wakes wakes) {
     slot->layout.event_id = ++m_events;
   }
   return {new Signal{.layout = &slot->layout}, [this, slot](const Signal* signal) {
-            m_session.recorder().forget_signal(signal->value_address());
+            m_session.destroy_signal(signal->value_address());
             m_free.push_back(slot);
             delete signal;
           }};

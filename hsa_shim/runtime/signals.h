@@ -32,7 +32,7 @@ class Signals {
  public:
   enum class Wakes { pollers_only, sleepers_too };
 
-  explicit Signals(preload::Session& session) : m_session(session) {}
+  explicit Signals(session::Session& session) : m_session(session) {}
 
   /// A signal that the program cannot name until it is published.
   SharedSignal make(hsa_signal_value_t value, Wakes wakes);
@@ -50,7 +50,7 @@ class Signals {
     std::uint64_t mailbox;
   };
 
-  preload::Session& m_session;
+  session::Session& m_session;
   std::deque<OwnedMemory> m_pages;
   std::deque<Slot*> m_free;
   std::uint32_t m_events = 0;

@@ -88,16 +88,16 @@ const Agent& System::gpu(hsa_agent_t handle) const {
   return found;
 }
 
-const Pool& System::find_pool(std::uint64_t handle, hsa_status_t otherwise) const {
+const MemoryPool& System::find_pool(std::uint64_t handle, hsa_status_t otherwise) const {
   for (const Agent* owner : m_visible) {
-    for (const Pool& pool : owner->pools) {
+    for (const MemoryPool& pool : owner->pools) {
       if (pool.handle() == handle) return pool;
     }
   }
   throw StatusError{otherwise};
 }
 
-hsa_amd_memory_pool_access_t System::access(const Agent& agent, const Pool& pool) const {
+hsa_amd_memory_pool_access_t System::access(const Agent& agent, const MemoryPool& pool) const {
   if (agent.node == pool.owner) return HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT;
   const bool coherent_vram = m_topology.is_gpu(pool.owner) &&
                              (pool.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED) != 0;

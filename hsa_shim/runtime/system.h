@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hsa_shim/runtime/status_error.h"
+#include "model/amd/submit/engine_choice.h"
 #include "model/context.h"
 
 namespace copysim::hsa {
@@ -21,12 +22,12 @@ struct Options {
   bool interrupts = true;
   bool fine_grained_over_pcie = false;
   /// Copies within one GPU use SDMA below this size.
-  Bytes forced_sdma_size = 1_MiB;
+  Bytes forced_sdma_size = model::EngineChoice::smallest_blit;
   std::optional<std::string> visible_devices;
 };
 
 /// A region and a memory pool are the same object.
-struct Pool {
+struct MemoryPool {
   NodeId owner{};
   hsa_amd_segment_t segment = HSA_AMD_SEGMENT_GLOBAL;
   std::uint32_t flags = 0;
@@ -38,7 +39,7 @@ struct Pool {
 struct Agent {
   NodeId node{};
   bool is_gpu = false;
-  std::vector<Pool> pools;
+  std::vector<MemoryPool> pools;
 
   [[nodiscard]] hsa_agent_t handle() const { return {address_of(this)}; }
 };
@@ -54,17 +55,18 @@ class System {
   [[nodiscard]] const Agent& agent(NodeId node) const { return m_agents[index_of(node)]; }
   [[nodiscard]] const Agent& agent(hsa_agent_t handle) const;
   [[nodiscard]] const Agent& gpu(hsa_agent_t handle) const;
-  [[nodiscard]] const Pool& pool(hsa_amd_memory_pool_t handle) const {
+  [[nodiscard]] const MemoryPool& pool(hsa_amd_memory_pool_t handle) const {
     return find_pool(handle.handle, invalid_pool);
   }
-  [[nodiscard]] const Pool& pool(hsa_region_t handle) const {
+  [[nodiscard]] const MemoryPool& pool(hsa_region_t handle) const {
     return find_pool(handle.handle, HSA_STATUS_ERROR_INVALID_REGION);
   }
 
-  [[nodiscard]] hsa_amd_memory_pool_access_t access(const Agent& agent, const Pool& pool) const;
+  [[nodiscard]] hsa_amd_memory_pool_access_t access(const Agent& agent,
+                                                    const MemoryPool& pool) const;
 
  private:
-  [[nodiscard]] const Pool& find_pool(std::uint64_t handle, hsa_status_t otherwise) const;
+  [[nodiscard]] const MemoryPool& find_pool(std::uint64_t handle, hsa_status_t otherwise) const;
   void choose_visible(const std::optional<std::string>& list);
 
   const machine::Topology& m_topology;

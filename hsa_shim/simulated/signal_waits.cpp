@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include "model/host/call_costs.h"
 
 namespace copysim::hsa {
 namespace {
 
-using WaitStyle = preload::Scheduler::WaitStyle;
+using WaitStyle = session::Scheduler::WaitStyle;
 
 /// A time-out of more than about ten years stands for none.
 constexpr std::uint64_t longest_timeout = std::uint64_t{1} << 58;
@@ -17,12 +19,11 @@ struct Passed {
   hsa_signal_value_t value = 0;
 };
 
-std::string name_of(preload::Session& session, const amd_signal_t* signal) {
-  return fmt::format("signal {}",
-                     traces::number(session.recorder().signal_id(address_of(&signal->value))));
+std::string name_of(session::Session& session, const amd_signal_t* signal) {
+  return fmt::format("signal {}", events::number(session.signal_id(address_of(&signal->value))));
 }
 
-std::string describe(preload::Session& session, std::span<const SignalTest> tests) {
+std::string describe(session::Session& session, std::span<const SignalTest> tests) {
   constexpr std::array relations{"equal", "differ from", "be below", "be at least"};
   std::vector<std::string> parts;
   for (const SignalTest& test : tests) {
@@ -33,7 +34,7 @@ std::string describe(preload::Session& session, std::span<const SignalTest> test
   return fmt::to_string(fmt::join(parts, " or "));
 }
 
-std::optional<Passed> wait(preload::Session& session, std::span<const SignalTest> tests,
+std::optional<Passed> wait(session::Session& session, std::span<const SignalTest> tests,
                            std::uint64_t timeout, hsa_wait_state_t state) {
   const auto is_malformed = [](const SignalTest& test) {
     return test.condition > HSA_SIGNAL_CONDITION_GTE;
@@ -53,16 +54,17 @@ std::optional<Passed> wait(preload::Session& session, std::span<const SignalTest
   };
   const bool sleeps = state == HSA_WAIT_STATE_BLOCKED && std::ranges::all_of(tests, interrupts);
 
-  preload::Scheduler& scheduler = session.scheduler();
+  session::Scheduler& scheduler = session.scheduler();
   if (timeout != 0) {
-    thread_local Time last_wait_ended{};
-    const Time cost =
-        session.platform().machine.host.time_to_begin_wait(scheduler.now() - last_wait_ended);
+    Time& last_wait_ended = session::Scheduler::self().last_wait_ended;
+    const Time cost = model::time_to_begin_wait(session.platform().machine.host,
+                                                scheduler.now() - last_wait_ended);
     if (cost > Time::zero()) scheduler.spend(cost);
-    checker::Checker* checker = any_passes() ? nullptr : session.checker();
-    if (checker != nullptr) {
-      std::vector<Address>& awaited = checker->awaiting(scheduler.thread_id());
+    boost::container::small_vector<Address, 4> awaited;
+    if (!any_passes()) {
       for (const SignalTest& test : tests) awaited.push_back(address_of(&test.signal->value));
+      session.caller_id();
+      session.publish(&events::Observer::blocking_on, std::span{awaited.data(), awaited.size()});
     }
     scheduler.wait(
         {.is_over = std::cref(any_passes),
@@ -70,7 +72,7 @@ std::optional<Passed> wait(preload::Session& session, std::span<const SignalTest
          .style = sleeps ? WaitStyle::sleeping : WaitStyle::spinning,
          .deadline = timeout > longest_timeout ? never : scheduler.now() + Time{timeout}});
     last_wait_ended = scheduler.now();
-    if (checker != nullptr) checker->wait_is_over();
+    if (!awaited.empty()) session.publish(&events::Observer::blocking_on, std::span<Address>{});
   }
   if (!any_passes()) poll_signal(session, tests.front().signal);
   return passed;
@@ -78,12 +80,12 @@ std::optional<Passed> wait(preload::Session& session, std::span<const SignalTest
 
 }  // namespace
 
-void announce_signal_change(preload::Session& session) {
+void announce_signal_change(session::Session& session) {
   session.scheduler().note_progress();
   session.platform().watch.recheck();
 }
 
-void poll_signal(preload::Session& session, const amd_signal_t* signal) {
+void poll_signal(session::Session& session, const amd_signal_t* signal) {
   session.scheduler().note_signal_poll([&session, signal] {
     return fmt::format("{}, which stays at {}", name_of(session, signal),
                        hsa_signal_value_t{signal->value});
@@ -91,13 +93,13 @@ void poll_signal(preload::Session& session, const amd_signal_t* signal) {
   session.scheduler().poll(Time::zero());
 }
 
-hsa_signal_value_t wait_for_one(preload::Session& session, const SignalTest& test,
+hsa_signal_value_t wait_for_one(session::Session& session, const SignalTest& test,
                                 std::uint64_t timeout, hsa_wait_state_t state) {
   const std::optional<Passed> passed = wait(session, {&test, 1}, timeout, state);
   return passed ? passed->value : hsa_signal_value_t{test.signal->value};
 }
 
-std::uint32_t wait_for_any(preload::Session& session, std::span<const hsa_signal_t> signals,
+std::uint32_t wait_for_any(session::Session& session, std::span<const hsa_signal_t> signals,
                            const hsa_signal_condition_t* conditions,
                            const hsa_signal_value_t* references, std::uint64_t timeout,
                            hsa_wait_state_t state, hsa_signal_value_t* value) {

@@ -41,11 +41,10 @@ bool BarrierCondition::is_ready(const Term& term) const {
   return false;
 }
 
-bool BarrierCondition::holds(std::vector<traces::Cause>& causes) {
+bool BarrierCondition::holds(std::vector<events::Cause>& causes) {
   const std::size_t newly_met = std::erase_if(m_unmet, [&](const Term& term) {
     if (!is_ready(term)) return false;
-    m_context->recorder.add_signal_causes(term.address, causes);
-    m_context->observer->saw_signal(m_queue, term.address);
+    m_context->events.publish(&events::Observer::signal_seen, m_queue, term.address, causes);
     return true;
   });
   // A null signal satisfies an AND, but never an OR.
@@ -65,7 +64,7 @@ std::string BarrierCondition::describe() const {
   signals.reserve(m_unmet.size());
   for (const Term& term : m_unmet) {
     signals.push_back(
-        fmt::format("signal {}", traces::number(m_context->recorder.signal_id(term.address))));
+        fmt::format("signal {}", events::number(m_context->events.signal_id(term.address))));
   }
   if (signals.empty()) return "one of no signals";
   return fmt::to_string(fmt::join(signals, m_one_is_enough ? " or " : " and "));

@@ -14,7 +14,7 @@ class BarrierCondition {
   BarrierCondition(Context& context, NodeId gpu, std::string_view queue, const aql::Packet& packet);
 
   /// A signal counts from the first time that it is seen to be ready. Its writers join `causes`.
-  bool holds(std::vector<traces::Cause>& causes);
+  bool holds(std::vector<events::Cause>& causes);
   [[nodiscard]] std::string describe() const;
   /// Never empty: an OR of no signals waits for the null one.
   [[nodiscard]] std::vector<Address> awaited() const;

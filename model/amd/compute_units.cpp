@@ -8,9 +8,9 @@
 namespace copysim::model {
 namespace {
 
-void append_slice(std::vector<traces::Slice>& slices, const Load& load,
+void append_slice(std::vector<events::Slice>& slices, const Load& load,
                   const machine::Topology& topology) {
-  traces::Slice slice{.cycles = load.cycles, .at_least_ns = load.at_least.count()};
+  events::Slice slice{.cycles = load.cycles, .at_least_ns = load.at_least.count()};
   for (const Stream& stream : load.streams) {
     slice.traffic.push_back({stream.access, topology.name(stream.memory), stream.bytes});
   }
@@ -42,7 +42,7 @@ std::shared_ptr<gfx9::Program> ComputeUnits::program_at(Address descriptor) {
   if (m_context.memory.find(descriptor) == nullptr) {
     throw DeviceError::fault("invalid AQL packet: kernel_object is not that of a loaded kernel");
   }
-  const traces::AllocationId code =
+  const events::AllocationId code =
       m_context.memory.view(m_node, descriptor, 1_B, Access::read).allocation->id;
   auto& [decoded_from, program] = m_programs[descriptor];
   if (decoded_from != code) {
@@ -74,7 +74,7 @@ void ComputeUnits::run_slice(const std::shared_ptr<Running>& kernel) {
                                                             : run_slice(kernel);
     });
   } catch (const DeviceError& error) {
-    m_context.observer->failed(kernel->order.record->id);
+    m_context.events.publish(&events::Observer::operation_failed, kernel->order.record->id);
     throw error.within(kernel_name(*kernel));
   }
 }
@@ -107,7 +107,7 @@ void ComputeUnits::check_limit(Running& kernel) {
   if (origin != m_context.machine.provenance.end() &&
       origin->second.basis == machine::Basis::user) {
     throw DeviceError(
-        traces::FindingKind::hang,
+        events::FindingKind::hang,
         fmt::format("it has reached the limit that you set in {}: for {} million cycles, no "
                     "wave has ended or reached new memory. It may only be slow",
                     key, limit));
@@ -120,8 +120,7 @@ void ComputeUnits::check_limit(Running& kernel) {
 }
 
 std::string ComputeUnits::kernel_name(const Running& kernel) const {
-  const std::string_view name =
-      m_context.recorder.kernel_name(kernel.order.launch.packet.descriptor);
+  const std::string_view name = m_context.events.kernel_name(kernel.order.launch.packet.descriptor);
   return name.empty() ? "an unnamed kernel" : fmt::format("kernel {}", name);
 }
 

@@ -18,7 +18,7 @@ class ComputeUnits : public Unit {
   struct Order {
     gfx9::Launch launch;
     /// Receives what the kernel did. It must last as long as `is_wanted` and `done` do.
-    traces::Operation* record = nullptr;
+    events::Operation* record = nullptr;
     /// Receives the bytes that it touched, unless null. It lasts as long.
     Touches* touches = nullptr;
     std::function<bool()> is_wanted;
@@ -36,7 +36,7 @@ class ComputeUnits : public Unit {
   struct Running {
     Order order;
     std::unique_ptr<gfx9::Grid> grid;
-    std::vector<traces::Slice> slices;
+    std::vector<events::Slice> slices;
     bool was_called_slow = false;
   };
 
@@ -49,7 +49,7 @@ class ComputeUnits : public Unit {
   std::shared_ptr<gfx9::Program> program_at(Address descriptor);
 
   /// By the descriptor's address, with the allocation that was there when it was decoded.
-  std::map<Address, std::pair<traces::AllocationId, std::shared_ptr<gfx9::Program>>> m_programs;
+  std::map<Address, std::pair<events::AllocationId, std::shared_ptr<gfx9::Program>>> m_programs;
 };
 
 }  // namespace copysim::model

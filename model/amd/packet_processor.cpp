@@ -19,7 +19,7 @@ constexpr std::size_t most_started = 8;
 QueueId PacketProcessor::attach(Address descriptor) {
   const QueueId id{m_attached++};
   m_queues[id] = std::make_shared<Queue>(
-      Queue{.label = fmt::format("{}.queue{}", m_context.topology.name(m_node), traces::number(id)),
+      Queue{.label = fmt::format("{}.queue{}", m_context.topology.name(m_node), events::number(id)),
             .descriptor = descriptor});
   return id;
 }
@@ -29,12 +29,13 @@ void PacketProcessor::detach(QueueId id) {
   queue->attached = false;
   m_context.watch.remove(queue->ticket);
   for (const Started& entry : queue->started) m_context.watch.remove(entry.ticket);
-  m_context.observer->abandoned(queue->label);
+  m_context.events.publish(&events::Observer::unit_abandoned, queue->label);
 }
 
-void PacketProcessor::ring_doorbell(QueueId id, std::uint64_t last_packet) {
+void PacketProcessor::ring_doorbell(QueueId id, std::uint64_t last_packet,
+                                    const events::Origin& origin) {
   const QueuePointer& queue = m_queues.at(id);
-  const Batch batch{last_packet + 1, Submission::now(m_context)};
+  const Batch batch{last_packet + 1, m_context.events.submit(origin, now())};
   later(queue, m_context.machine.aql.doorbell, [this, queue, batch] {
     queue->batches.push_back(batch);
     advance(queue);
@@ -82,27 +83,29 @@ void PacketProcessor::start(const QueuePointer& queue, Address address) {
   const auto packet = m_context.memory.object<aql::Packet>(m_node, address, Access::read);
   aql::check_format(packet);
   const bool is_kernel = packet.header.type == aql::Type::dispatch;
-  const traces::Work work = is_kernel ? traces::Work::compute : traces::Work::barrier;
-  Started& entry = queue->started.emplace_back(Started{
-      packet, address, queue->batches.front().submission.begin(m_context, work, queue->label)});
+  const events::Work work = is_kernel ? events::Work::compute : events::Work::barrier;
+  Started& entry = queue->started.emplace_back(
+      Started{packet, address,
+              m_context.events.begin_operation(queue->batches.front().submission, work,
+                                               queue->label, now())});
   ++queue->next;
-  entry.touches = m_context.observer->started(entry.record, queue->batches.front().submission.token,
-                                              packet.header.waits_for_earlier_packets()
-                                                  ? Observer::Follows::all_packets
-                                                  : Observer::Follows::barriers);
+  entry.touches = m_context.events.start(entry.record, queue->batches.front().submission,
+                                         packet.header.waits_for_earlier_packets()
+                                             ? events::Follows::all_packets
+                                             : events::Follows::barriers);
 
   if (packet.header.waits_for_earlier_packets()) {
-    for (const traces::EventId earlier : queue->recent) entry.record.causes.push_back({earlier});
+    for (const events::EventId earlier : queue->recent) entry.record.causes.push_back({earlier});
     queue->recent.clear();
-  } else if (queue->last_barrier != traces::EventId::none) {
+  } else if (queue->last_barrier != events::EventId::none) {
     entry.record.causes.push_back({queue->last_barrier});
   }
   if (queue->recent.size() == most_started) queue->recent.pop_front();
   queue->recent.push_back(entry.record.id);
 
-  std::vector<traces::Trait>& traits = entry.record.traits;
-  if (!packet.header.waits_for_earlier_packets()) traits.push_back(traces::Trait::no_barrier_bit);
-  if (!packet.header.has_release_fence()) traits.push_back(traces::Trait::no_release_fence);
+  std::vector<events::Trait>& traits = entry.record.traits;
+  if (!packet.header.waits_for_earlier_packets()) traits.push_back(events::Trait::no_barrier_bit);
+  if (!packet.header.has_release_fence()) traits.push_back(events::Trait::no_release_fence);
 
   if (is_kernel) {
     dispatch(queue, entry);
@@ -205,13 +208,8 @@ void PacketProcessor::finish(const QueuePointer& queue, Started& entry) {
                                ? m_context.topology.round_trip(m_node, machine::first_cpu) / 2
                                : Time::zero();
   later(queue, fence + signal_trip, [this, queue, &entry] {
-    const Address value = entry.packet.completion + offsetof(aql::Signal, value);
-    const bool signals =
-        entry.packet.completion != 0 && !m_context.observer->loses_completion(entry.record, value);
-    if (signals) signal_completion(*queue, entry);
-    m_context.observer->finished(entry.record, signals ? std::optional{value} : std::nullopt);
-    m_context.recorder.write(entry.record);
-    if (entry.record.work == traces::Work::barrier) queue->held = false;
+    complete(*queue, entry);
+    if (entry.record.work == events::Work::barrier) queue->held = false;
     m_context.watch.remove(entry.ticket);
     entry.done = true;
     retire(*queue);
@@ -220,7 +218,12 @@ void PacketProcessor::finish(const QueuePointer& queue, Started& entry) {
   });
 }
 
-void PacketProcessor::signal_completion(const Queue& queue, Started& entry) {
+void PacketProcessor::complete(const Queue& queue, Started& entry) {
+  const Address value = entry.packet.completion + offsetof(aql::Signal, value);
+  if (entry.packet.completion == 0 || m_context.events.drops_completion(entry.record, value)) {
+    return m_context.events.finish(entry.record);
+  }
+
   AddressSpace& memory = m_context.memory;
   auto& signal = memory.object<aql::Signal>(m_node, entry.packet.completion, Access::write);
   if ((descriptor_of(queue).properties & aql::QueueDescriptor::profiling) != 0) {
@@ -228,10 +231,9 @@ void PacketProcessor::signal_completion(const Queue& queue, Started& entry) {
     signal.end_tick = (m_context.first_tick + entry.record.end).count();
   }
   --signal.value;
+  // The interrupt lets others see the signal, so they must know its writer by then.
+  m_context.events.finish(entry.record, value);
 
-  const Address value = entry.packet.completion + offsetof(aql::Signal, value);
-  entry.record.signal = m_context.recorder.signal_id(value);
-  m_context.recorder.signal_updated(value, entry.record.id, &queue);
   if (signal.mailbox != 0) {
     memory.object<std::uint64_t>(m_node, signal.mailbox, Access::write) = signal.event;
     m_context.interrupt(signal.event);

@@ -21,18 +21,18 @@ class PacketProcessor : public Unit {
   QueueId attach(Address descriptor);
   /// Abandons whatever the queue had not finished.
   void detach(QueueId id);
-  void ring_doorbell(QueueId id, std::uint64_t last_packet);
+  void ring_doorbell(QueueId id, std::uint64_t last_packet, const events::Origin& origin);
 
  private:
   struct Batch {
     std::uint64_t end = 0;
-    Submission submission;
+    events::Submission submission;
   };
 
   struct Started {
     aql::Packet packet;
     Address address = 0;
-    traces::Operation record;
+    events::Operation record;
     Touches* touches = nullptr;
     MemoryWatch::Ticket ticket{};  ///< Tells a hang report of a kernel that is running.
     bool done = false;
@@ -46,8 +46,8 @@ class PacketProcessor : public Unit {
     std::uint64_t next = 0;
     std::deque<Batch> batches;
     std::deque<Started> started;
-    std::deque<traces::EventId> recent;  ///< What the next barrier bit has to wait for.
-    traces::EventId last_barrier{};
+    std::deque<events::EventId> recent;  ///< What the next barrier bit has to wait for.
+    events::EventId last_barrier{};
     MemoryWatch::Ticket ticket{};
   };
 
@@ -60,7 +60,7 @@ class PacketProcessor : public Unit {
   void barrier(const QueuePointer& queue, Started& entry);
   void run_commands(const aql::IndirectBuffer& packet);
   void finish(const QueuePointer& queue, Started& entry);
-  void signal_completion(const Queue& queue, Started& entry);
+  void complete(const Queue& queue, Started& entry);
   std::vector<Address> withheld_signals(const Queue& queue);
   void retire(Queue& queue);
   aql::QueueDescriptor& descriptor_of(const Queue& queue);

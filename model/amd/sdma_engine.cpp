@@ -54,11 +54,11 @@ void SdmaEngine::detach() {
   m_running = false;
   m_job.reset();
   m_causes.clear();
-  m_context.observer->abandoned(label());
+  m_context.events.publish(&events::Observer::unit_abandoned, label());
 }
 
-void SdmaEngine::ring_doorbell(std::uint64_t write_pointer) {
-  const Batch batch{write_pointer, Submission::now(m_context)};
+void SdmaEngine::ring_doorbell(std::uint64_t write_pointer, const events::Origin& origin) {
+  const Batch batch{write_pointer, m_context.events.submit(origin, now())};
   after(m_context.machine.sdma.doorbell, [this, batch] {
     m_batches.push_back(batch);
     if (!m_running) run();
@@ -179,7 +179,7 @@ void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destin
   };
 
   const bool first_of_job = !m_job;
-  const Time lead = open_job(traces::Work::copy);
+  const Time lead = open_job(events::Work::copy);
   const auto [from, to] = translate();
   const machine::Topology& topology = m_context.topology;
   Load load =
@@ -210,7 +210,7 @@ void SdmaEngine::fill() {
     run();
   };
 
-  const Time lead = open_job(traces::Work::fill);
+  const Time lead = open_job(events::Work::fill);
   const NodeId owner = translate().owner();
   after(lead, [this, owner, size, write_bytes] {
     carry({.initiator = m_node,
@@ -232,15 +232,15 @@ bool SdmaEngine::poll() {
       {.check =
            [this, packet, address, word, read_trip] {
              if (!poll_holds(packet, *word)) return false;
-             m_context.recorder.add_signal_causes(address, m_causes);
-             m_context.observer->saw_signal(label(), align_down(address, 8_B));
+             m_context.events.publish(&events::Observer::signal_seen, label(),
+                                      align_down(address, 8_B), m_causes);
              after(read_trip, [this] { run(); });
              return true;
            },
        .describe =
            [this, address] {
              return fmt::format("{} waits for signal {} before a copy", label(),
-                                traces::number(m_context.recorder.signal_id(address)));
+                                events::number(m_context.events.signal_id(address)));
            }});
   return false;
 }
@@ -267,7 +267,7 @@ void SdmaEngine::atomic() {
 }
 
 bool SdmaEngine::loses_completion(Address signal) {
-  if (!m_job || !m_context.observer->loses_completion(m_job->record, signal)) return false;
+  if (!m_job || !m_context.events.drops_completion(m_job->record, signal)) return false;
   close_job(std::nullopt);
   run();
   return true;
@@ -280,13 +280,14 @@ void SdmaEngine::signal_written(Address address) {
 }
 
 /// Returns how long the engine needs before this packet's data starts to move.
-Time SdmaEngine::open_job(traces::Work work) {
+Time SdmaEngine::open_job(events::Work work) {
   if (m_job) return m_context.machine.sdma.packet;
-  m_job = {.record = m_batches.front().submission.begin(m_context, work, label())};
-  m_job->record.engine = traces::Engine::sdma;
+  m_job = {.record = m_context.events.begin_operation(m_batches.front().submission, work, label(),
+                                                      now())};
+  m_job->record.engine = events::Engine::sdma;
   m_job->record.causes = std::exchange(m_causes, {});
-  m_job->touches = m_context.observer->started(m_job->record, m_batches.front().submission.token,
-                                               Observer::Follows::all_copies);
+  m_job->touches = m_context.events.start(m_job->record, m_batches.front().submission,
+                                          events::Follows::all_copies);
   return m_context.machine.sdma.setup;
 }
 
@@ -294,7 +295,7 @@ View SdmaEngine::view(Address address, Bytes size, Access access) {
   try {
     return m_context.memory.view(m_node, address, size, access);
   } catch (const DeviceError&) {
-    m_context.observer->failed(m_job->record.id);
+    m_context.events.publish(&events::Observer::operation_failed, m_job->record.id);
     throw;
   }
 }
@@ -315,16 +316,11 @@ void SdmaEngine::land(const View& view, Access access, const Box& box, const Lay
 
 void SdmaEngine::close_job(std::optional<Address> signal) {
   if (!m_job) return;
-  traces::Operation& record = m_job->record;
+  events::Operation& record = m_job->record;
   m_job->footprint.describe(record, m_context.topology, m_node);
-  if (signal) {
-    record.signal = m_context.recorder.signal_id(*signal);
-    m_context.recorder.signal_updated(*signal, record.id, this);
-  }
   // Only the fence and the trap of an interrupt follow a completion.
-  if (m_read >= m_batches.front().end) record.traits.push_back(traces::Trait::no_interrupt);
-  m_context.observer->finished(record, signal);
-  m_context.recorder.write(record);
+  if (m_read >= m_batches.front().end) record.traits.push_back(events::Trait::no_interrupt);
+  m_context.events.finish(record, signal);
   m_causes.push_back({.event = record.id});
   m_job.reset();
 }

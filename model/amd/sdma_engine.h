@@ -20,18 +20,18 @@ class SdmaEngine : public Unit {
   void attach(const SdmaRing& ring) { m_ring = ring; }
   /// Abandons whatever the ring had not finished. The pointers restart from zero.
   void detach();
-  void ring_doorbell(std::uint64_t write_pointer);
+  void ring_doorbell(std::uint64_t write_pointer, const events::Origin& origin);
 
  private:
   /// What one doorbell submitted.
   struct Batch {
     std::uint64_t end = 0;
-    Submission submission;
+    events::Submission submission;
   };
 
   /// The data packets from one completion to the next, which a trace shows as one operation.
   struct Job {
-    traces::Operation record;
+    events::Operation record;
     Footprint footprint;
     Touches* touches = nullptr;
   };
@@ -47,7 +47,7 @@ class SdmaEngine : public Unit {
   void fence();
   void atomic();
 
-  Time open_job(traces::Work work);
+  Time open_job(events::Work work);
   void close_job(std::optional<Address> signal);
   View view(Address address, Bytes size, Access access);
   void land(const View& view, Access access, const Box& box, const Layout& layout);
@@ -65,7 +65,7 @@ class SdmaEngine : public Unit {
   bool m_running = false;
   MemoryWatch::Ticket m_poll{};
   std::optional<Job> m_job;
-  std::vector<traces::Cause> m_causes;  ///< Of the next job.
+  std::vector<events::Cause> m_causes;  ///< Of the next job.
 };
 
 }  // namespace copysim::model

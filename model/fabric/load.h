@@ -2,13 +2,13 @@
 
 #include <vector>
 
+#include "events/records.h"
 #include "model/machine/topology.h"
-#include "traces/events.h"
 
 namespace copysim::model {
 
+using events::Access;
 using machine::NodeId;
-using traces::Access;
 
 /// Bytes that go one way between an initiator and a memory.
 struct Stream {

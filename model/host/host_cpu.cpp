@@ -4,7 +4,7 @@
 
 namespace copysim::model {
 
-void HostCpu::start(const CpuCopy& copy, traces::Operation& record, Action done) {
+void HostCpu::start(const CpuCopy& copy, events::Operation& record, Action done) {
   Footprint footprint;
   std::optional<CpuSide> source;
   if (copy.source)
@@ -14,7 +14,7 @@ void HostCpu::start(const CpuCopy& copy, traces::Operation& record, Action done)
   Load load = cpu_copy_load(m_context.machine.host, m_context.topology, m_context.cache, source,
                             destination);
 
-  record.engine = traces::Engine::cpu;
+  record.engine = events::Engine::cpu;
   footprint.describe(record, m_context.topology, m_node);
   carry(std::move(load), Time::zero(), std::move(done));
 }

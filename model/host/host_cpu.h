@@ -15,7 +15,7 @@ class HostCpu : public Unit {
 
   /// Starts the copy's traffic and describes it in `record`. The caller moves the bytes after
   /// `done`. Throws DeviceError if the CPU cannot reach either side.
-  void start(const CpuCopy& copy, traces::Operation& record, Action done);
+  void start(const CpuCopy& copy, events::Operation& record, Action done);
 
  private:
   CpuSide side(AddressRange range, Access access, Footprint& footprint);

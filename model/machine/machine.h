@@ -80,17 +80,6 @@ struct Host {
   Time wait{};
   Time wake_spinning{};
   Time wake_sleeping{};
-
-  /// Waits that follow each other closely are one synchronisation, and only the first pays.
-  [[nodiscard]] Time time_to_begin_wait(Time since_last_wait) const {
-    return since_last_wait < Time{500} ? Time::zero() : wait;
-  }
-  [[nodiscard]] Time time_to_allocate(bool on_gpu, Bytes size) const {
-    return on_gpu ? allocate : pin.over(AddressRange::of(0, size));
-  }
-  [[nodiscard]] Time time_to_free(bool on_gpu, Bytes size) const {
-    return on_gpu ? allocate : unpin.over(AddressRange::of(0, size));
-  }
 };
 
 /// How a link carries data, whatever its width and speed.

@@ -19,10 +19,10 @@ Bytes charged_size(const Allocation& allocation) {
 }  // namespace
 
 AddressSpace::AddressSpace(const machine::Topology& topology, const Clock& clock,
-                           traces::Recorder& recorder)
+                           events::EventStream& events)
     : m_topology(topology),
       m_clock(clock),
-      m_recorder(recorder),
+      m_events(events),
       m_host(arena_size, Arena::Kind::backed),
       m_device(arena_size, Arena::Kind::backed),
       m_hidden(arena_size, Arena::Kind::inaccessible),
@@ -76,19 +76,19 @@ Allocation* AddressSpace::map(Allocation external) {
 }
 
 Allocation& AddressSpace::add(Allocation allocation) {
-  allocation.id = traces::AllocationId{++m_count};
+  allocation.id = events::AllocationId{++m_count};
   m_used[index_of(allocation.owner)] += charged_size(allocation);
-  std::optional<traces::PageablePlace> pageable;
+  std::optional<events::PageablePlace> pageable;
   if (allocation.kind == MemoryKind::locked) {
-    pageable = m_recorder.pageable_place(allocation.host_range());
+    pageable = m_events.pageable_place(allocation.host_range());
   }
-  m_recorder.write(traces::Allocation{.id = allocation.id,
-                                      .at = m_clock.now(),
-                                      .kind = allocation.kind,
-                                      .memory = m_topology.name(allocation.owner),
-                                      .bytes = allocation.range.size(),
-                                      .call = traces::Recorder::origin().call,
-                                      .pageable = pageable});
+  m_events.notify(events::Allocation{.id = allocation.id,
+                                     .at = m_clock.now(),
+                                     .kind = allocation.kind,
+                                     .memory = m_topology.name(allocation.owner),
+                                     .bytes = allocation.range.size(),
+
+                                     .pageable = pageable});
   m_last_found = nullptr;
   Allocation& kept = m_allocations[allocation.range.whole_pages().begin] = allocation;
   if (kept.kind == MemoryKind::locked) {
@@ -100,8 +100,7 @@ Allocation& AddressSpace::add(Allocation allocation) {
 }
 
 void AddressSpace::release(const Allocation& allocation) {
-  m_recorder.write(traces::Release{
-      .allocation = allocation.id, .at = m_clock.now(), .call = traces::Recorder::origin().call});
+  m_events.notify(events::Release{.allocation = allocation.id, .at = m_clock.now()});
   m_used[index_of(allocation.owner)] -= charged_size(allocation);
   if (m_recently_released.size() == releases_remembered) m_recently_released.pop_back();
   m_recently_released.push_front(allocation);
@@ -152,13 +151,13 @@ Allocation* AddressSpace::find_lock(Address host) {
   return latest;
 }
 
-std::optional<traces::Place> AddressSpace::place_of(Address address) {
+std::optional<events::Place> AddressSpace::place_of(Address address) {
   if (const Allocation* allocation = find(address)) {
     const Address inside = std::max(address, allocation->range.begin);
-    return traces::Place{allocation->id, Bytes{inside - allocation->range.begin}};
+    return events::Place{allocation->id, Bytes{inside - allocation->range.begin}};
   }
   if (const Allocation* lock = find_lock(address)) {
-    return traces::Place{lock->id, Bytes{address - address_of(lock->data)}};
+    return events::Place{lock->id, Bytes{address - address_of(lock->data)}};
   }
   return std::nullopt;
 }
@@ -221,7 +220,7 @@ std::string AddressSpace::describe_cpu_fault(Address address) {
 std::string AddressSpace::describe(const Allocation& allocation, Address address) const {
   return fmt::format("offset {} of allocation {} ({} bytes of {} memory on {})",
                      static_cast<std::int64_t>(address - allocation.range.begin),
-                     traces::number(allocation.id), allocation.range.size().count(),
+                     events::number(allocation.id), allocation.range.size().count(),
                      name_of(allocation.kind), m_topology.name(allocation.owner));
 }
 

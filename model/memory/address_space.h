@@ -9,20 +9,20 @@
 #include <string>
 
 #include "common/address.h"
+#include "events/event_stream.h"
 #include "model/clock.h"
 #include "model/machine/topology.h"
 #include "model/memory/arena.h"
-#include "traces/recorder.h"
 
 namespace copysim::model {
 
+using events::Access;
+using events::MemoryKind;
 using machine::NodeId;
-using traces::Access;
-using traces::MemoryKind;
 
 /// Memory that GPUs can be given access to.
 struct Allocation {
-  traces::AllocationId id{};
+  events::AllocationId id{};
   MemoryKind kind{};
   NodeId owner{};
   /// As GPUs address it. They can touch the whole of its pages.
@@ -56,7 +56,7 @@ struct View {
 /// The process's memory as the GPUs see it: what is mapped, where it lives and who may touch it.
 class AddressSpace {
  public:
-  AddressSpace(const machine::Topology& topology, const Clock& clock, traces::Recorder& recorder);
+  AddressSpace(const machine::Topology& topology, const Clock& clock, events::EventStream& events);
 
   /// Zeroed memory that only its owner can touch so far. Null if the owner has too little left.
   Allocation* allocate(MemoryKind kind, NodeId owner, Bytes size);
@@ -73,7 +73,7 @@ class AddressSpace {
   /// The latest lock that holds this address of the program's.
   [[nodiscard]] Allocation* find_lock(Address host);
   /// By either kind of address.
-  [[nodiscard]] std::optional<traces::Place> place_of(Address address);
+  [[nodiscard]] std::optional<events::Place> place_of(Address address);
 
   /// Translates an access by a GPU. Throws DeviceError if the hardware would fault.
   View view(NodeId gpu, Address address, Bytes size, Access access);
@@ -122,7 +122,7 @@ class AddressSpace {
 
   const machine::Topology& m_topology;
   const Clock& m_clock;
-  traces::Recorder& m_recorder;
+  events::EventStream& m_events;
   Arena m_host;
   Arena m_device;
   Arena m_hidden;

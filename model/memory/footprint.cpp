@@ -45,26 +45,26 @@ std::optional<NodeId> Footprint::busiest(Access access) const {
   return most == nullptr ? std::nullopt : std::optional{most->memory};
 }
 
-void Footprint::describe(traces::Operation& operation, const machine::Topology& topology,
+void Footprint::describe(events::Operation& operation, const machine::Topology& topology,
                          NodeId initiator) const {
   operation.traffic.reserve(m_touches.size());
   for (const Touch& touch : m_touches) {
-    traces::Traffic traffic{.access = touch.access,
+    events::Traffic traffic{.access = touch.access,
                             .memory = topology.name(touch.memory),
                             .bytes = touch.bytes,
                             .span = touch.offsets.size()};
-    if (touch.allocation != traces::AllocationId::none) {
+    if (touch.allocation != events::AllocationId::none) {
       traffic.place = {touch.allocation, Bytes{touch.offsets.begin}};
     }
     operation.traffic.push_back(traffic);
     add_links(operation, topology, initiator, touch.memory, touch.access);
   }
 
-  const bool copies = operation.work == traces::Work::copy;
-  if (!copies && operation.work != traces::Work::fill) return;
+  const bool copies = operation.work == events::Work::copy;
+  if (!copies && operation.work != events::Work::fill) return;
   const NodeId source = copies ? busiest(Access::read).value_or(initiator) : initiator;
   const NodeId destination = busiest(Access::write).value_or(initiator);
-  operation.direction = traces::direction_of(topology.is_gpu(source), topology.is_gpu(destination),
+  operation.direction = events::direction_of(topology.is_gpu(source), topology.is_gpu(destination),
                                              source == destination);
   operation.bytes = total(Access::write);
 }

@@ -19,12 +19,12 @@ class Footprint {
   [[nodiscard]] Bytes total(Access access) const;
 
   /// Fills in the traffic and the links, and for a copy or a fill the direction and the size.
-  void describe(traces::Operation& operation, const machine::Topology& topology,
+  void describe(events::Operation& operation, const machine::Topology& topology,
                 NodeId initiator) const;
 
  private:
   struct Touch {
-    traces::AllocationId allocation{};
+    events::AllocationId allocation{};
     NodeId memory{};
     Access access{};
     AddressRange offsets;

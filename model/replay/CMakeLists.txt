@@ -8,12 +8,12 @@ add_executable(copysim-replay
   index.cpp
   main.cpp
   memory.cpp
+  packets.cpp
   plan.cpp
   player.cpp
-  rings.cpp
   step_reader.cpp)
 set_target_properties(copysim-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_LIB_DIR})
 target_include_directories(copysim-replay PRIVATE ${PROJECT_SOURCE_DIR}/transfer/include)
-target_link_libraries(copysim-replay PRIVATE copysim_model Boost::context)
+target_link_libraries(copysim-replay PRIVATE copysim_model copysim_traces Boost::context)
 # AddressSanitizer loses track of a fiber's stack when an exception is thrown there.
 target_compile_options(copysim-replay PRIVATE $<$<CONFIG:Sanitize>:--param=asan-stack=0>)

@@ -6,11 +6,11 @@
 
 #include "common/input_error.h"
 #include "model/amd/gfx9/shape.h"
-#include "model/host/wake.h"
+#include "model/host/call_costs.h"
 
 namespace copysim::replay {
 
-NodeId Costs::node(std::string_view name) const {
+NodeId MachineCosts::node(std::string_view name) const {
   name = name.substr(0, name.find('.'));
   for (const NodeId each : topology.nodes()) {
     if (topology.name(each) == name) return each;
@@ -20,32 +20,32 @@ NodeId Costs::node(std::string_view name) const {
                                machine.gpu.count));
 }
 
-Time Costs::signal_delay(NodeId gpu) const {
+Time MachineCosts::signal_delay(NodeId gpu) const {
   return topology.is_gpu(gpu) ? topology.round_trip(gpu, machine::first_cpu) / 2 : Time::zero();
 }
 
-Time Costs::longest_signal_delay() const {
+Time MachineCosts::longest_signal_delay() const {
   Time longest{};
   for (const NodeId gpu : topology.gpus()) longest = std::max(longest, signal_delay(gpu));
   return longest;
 }
 
-Time Costs::resumes_at(Time begin, Time ready, bool may_sleep) const {
+Time MachineCosts::resumes_at(Time begin, Time ready, bool may_sleep) const {
   return ready <= begin ? begin
                         : ready + model::time_to_wake(machine.host, ready - begin, may_sleep);
 }
 
-Time Costs::cost_of(const std::optional<traces::Interlude>& interlude,
-                    std::int64_t own_calls) const {
-  const traces::Interlude usual;
-  const traces::Interlude& counts = interlude ? *interlude : usual;
+Time MachineCosts::cost_of(const std::optional<traces::HostActivity>& activity,
+                           std::int64_t own_calls) const {
+  const traces::HostActivity usual;
+  const traces::HostActivity& counts = activity ? *activity : usual;
   const machine::Host& host = machine.host;
   return host.call * (static_cast<std::int64_t>(counts.calls.value_or(1)) - own_calls) +
          host.clock_read * static_cast<std::int64_t>(counts.clock_reads.value_or(0)) +
          host.yield * static_cast<std::int64_t>(counts.yields.value_or(0));
 }
 
-FractionalTime Costs::wave_time(const traces::Operation& kernel, double grid_scale) const {
+FractionalTime MachineCosts::wave_time(const traces::Operation& kernel, double grid_scale) const {
   namespace gfx9 = model::gfx9;
   Time slowest_load{};
   for (const traces::Traffic& side : kernel.traffic) {

@@ -1,19 +1,19 @@
 #pragma once
 
 #include "model/machine/topology.h"
-#include "traces/events.h"
+#include "traces/records.h"
 
 namespace copysim::replay {
 
 using machine::NodeId;
 
 /// One machine, as far as a replay has to work out its times without the hardware's help.
-class Costs {
+class MachineCosts {
  public:
-  explicit Costs(machine::Machine description)
+  explicit MachineCosts(machine::Machine description)
       : machine(std::move(description)), topology(machine) {}
-  Costs(const Costs&) = delete;
-  Costs& operator=(const Costs&) = delete;
+  MachineCosts(const MachineCosts&) = delete;
+  MachineCosts& operator=(const MachineCosts&) = delete;
 
   /// The node that a memory's or a unit's name starts with. A CPU that this machine lacks is taken
   /// to be its first. Throws InputError for a GPU that it lacks.
@@ -27,7 +27,7 @@ class Costs {
   [[nodiscard]] Time resumes_at(Time begin, Time ready, bool may_sleep) const;
 
   /// What the thread's calls and clock reads cost, apart from the record's `own_calls`.
-  [[nodiscard]] Time cost_of(const std::optional<traces::Interlude>& interlude,
+  [[nodiscard]] Time cost_of(const std::optional<traces::HostActivity>& activity,
                              std::int64_t own_calls) const;
 
   /// How long a kernel's waves need if nothing else holds them up. A runtime sizes its own kernels'

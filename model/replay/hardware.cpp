@@ -12,8 +12,9 @@ namespace {
 using traces::Engine;
 using traces::Operation;
 
-/// ROCr gives a copy within one GPU to a blit kernel from this size up.
-constexpr Bytes smallest_blit = 1_MiB;
+// Both hold more than a runtime's, so they fill only where the recorded ones did not.
+constexpr Bytes sdma_ring_size = 4_MiB;
+constexpr std::uint32_t queue_slots = 1 << 17;
 
 std::optional<std::uint32_t> recorded_engine(std::string_view unit) {
   constexpr std::string_view kind = ".sdma";
@@ -24,40 +25,18 @@ std::optional<std::uint32_t> recorded_engine(std::string_view unit) {
   return engine;
 }
 
-/// The recorded engine, unless this machine has none like it or a runtime would take another kind.
-std::uint32_t engine_for(const Operation& copy, const Costs* recorded, const Costs& target) {
-  const machine::Sdma& sdma = target.machine.sdma;
-  const NodeId from = target.node(copy.traffic.front().memory);
-  const NodeId to = target.node(copy.traffic.back().memory);
-  const auto uses_xgmi = [&](const Costs& costs) {
-    return copy.direction == traces::Direction::p2p && costs.machine.sdma.xgmi_engines != 0 &&
-           costs.topology.same_hive(costs.node(copy.traffic.front().memory),
-                                    costs.node(copy.traffic.back().memory));
-  };
-  const std::optional<std::uint32_t> engine = recorded_engine(copy.unit);
-  if (engine && recorded != nullptr && uses_xgmi(*recorded) == uses_xgmi(target) &&
-      (*engine >= recorded->machine.sdma.engines) == (*engine >= sdma.engines) &&
-      *engine < sdma.engines + sdma.xgmi_engines) {
-    return *engine;
-  }
-  if (uses_xgmi(target)) {
-    const std::uint32_t peer = target.topology.gpu_index(to) - (to > from ? 1 : 0);
-    return sdma.engines + peer % sdma.xgmi_engines;
-  }
-  return copy.direction == traces::Direction::h2d ? 0 : std::min(1U, sdma.engines - 1);
-}
-
 }  // namespace
 
-Hardware::Hardware(Index& index, const Costs* recorded, const Costs& target, Sink sink)
+Hardware::Hardware(Index& index, const MachineCosts* recorded, const MachineCosts& target,
+                   Sink sink)
     : m_index(index),
       m_recorded(recorded),
       m_target(target),
       m_sink(std::move(sink)),
-      m_recorder([this](const Operation& done) { land(done); }),
-      m_platform(target.machine, m_recorder),
+      m_platform(target.machine, m_events),
       m_fibers(m_platform.clock),
       m_memory(m_platform, index) {
+  m_events.subscribe(*this);
   m_platform.moves_payloads = false;
   m_platform.recorded_slice = [this](Address kernel) { return next_slice(EventId{kernel}); };
 }
@@ -65,11 +44,11 @@ Hardware::Hardware(Index& index, const Costs* recorded, const Costs& target, Sin
 /// A real device does not say what made a copy, so this chooses as ROCr does.
 void Hardware::choose_unit(Operation& operation, const traces::Call* call) const {
   if (operation.engine != Engine::unknown) return;
-  const bool is_large_local =
-      operation.direction == traces::Direction::d2d && operation.bytes >= smallest_blit;
+  const bool is_large_local = operation.direction == traces::Direction::d2d &&
+                              operation.bytes >= model::EngineChoice::smallest_blit;
   if (!m_target.topology.is_gpu(m_target.node(operation.unit))) {
     operation.engine = Engine::cpu;
-  } else if (is_large_local || (call != nullptr && blocks(*call))) {
+  } else if (is_large_local || (call != nullptr && traces::blocks(*call))) {
     operation.engine = Engine::blit;
     operation.kernel.emplace();
     operation.signal = std::max(operation.signal, traces::SignalId{1});
@@ -95,46 +74,101 @@ void Hardware::submit(Operation operation, const traces::Call* call) {
     });
   } else if (is_on_gpu && operation.engine != Engine::sdma) {
     if (operation.kernel) rescale_kernel(operation, call != nullptr && call->bytes);
-    auto& queue = m_queues.try_emplace(operation.unit, m_platform, m_memory, gpu).first->second;
-    take_off(std::move(operation), nullptr, queue);
+    submit_to_queue(add_pending(std::move(operation)));
   } else if (is_on_gpu && !operation.traffic.empty() && operation.bytes > Bytes{}) {
-    const std::uint32_t engine = engine_for(operation, m_recorded, m_target);
-    auto& ring =
-        m_engines.try_emplace({gpu, engine}, m_platform, m_memory, gpu, engine).first->second;
-    take_off(std::move(operation), call, ring);
+    submit_to_engine(add_pending(std::move(operation)), call);
   } else {
     throw InputError("the trace has an operation that no unit could have run");
   }
 }
 
-void Hardware::take_off(Operation operation, const traces::Call* call, auto& feed) {
-  if (!feed.has_room()) {
-    m_fibers.block([&](const std::function<void()>& wake) {
-      m_platform.watch.add({.check = [&feed, wake] { return feed.has_room() && (wake(), true); }});
-    });
-    operation.submitted = now();
-  }
+Hardware::PendingOperation& Hardware::add_pending(Operation operation) {
   const EventId id = operation.id;
-  Flight& flight = m_flights[id] = {std::move(operation), {}, m_memory.new_signal(1)};
-  Operation& kept = flight.operation;
-  if (call != nullptr) {
-    for (const traces::SignalId signal : call->dependencies) {
-      flight.dependencies.push_back(gate_for(kept, signal));
-    }
-  } else if (kept.work == traces::Work::barrier) {
-    flight.dependencies.push_back(gate_for(kept, std::nullopt));
-  }
-
-  Order order{kept, flight.dependencies, flight.completion};
-  const NodeId gpu = m_target.node(kept.unit);
-  for (traces::Traffic& side : kept.traffic) {
+  PendingOperation& pending = m_pending[id] = {std::move(operation), {}, m_memory.new_signal(1)};
+  const NodeId gpu = m_target.node(pending.operation.unit);
+  for (traces::Traffic& side : pending.operation.traffic) {
     const Address address = m_memory.hold(side, m_target.node(side.memory));
-    (side.access == traces::Access::read ? order.source : order.destination) = address;
+    (side.access == traces::Access::read ? pending.source : pending.destination) = address;
     m_platform.memory.view(gpu, address, 1_B, side.access);
   }
-  // The model hands this back with the finished operation.
-  traces::Recorder::origin() = {.call = id};
-  feed.submit(order);
+  return pending;
+}
+
+/// The recorded engine, unless this machine has none like it or a runtime would take another kind.
+std::uint32_t Hardware::engine_for(const Operation& copy) {
+  const auto uses_xgmi = [&](const MachineCosts& costs) {
+    return model::EngineChoice(costs.machine, costs.topology)
+        .uses_xgmi_engines(costs.node(copy.traffic.front().memory),
+                           costs.node(copy.traffic.back().memory));
+  };
+  const machine::Sdma& sdma = m_target.machine.sdma;
+  const std::optional<std::uint32_t> engine = recorded_engine(copy.unit);
+  if (engine && m_recorded != nullptr && uses_xgmi(*m_recorded) == uses_xgmi(m_target) &&
+      (*engine >= m_recorded->machine.sdma.engines) == (*engine >= sdma.engines) &&
+      *engine < sdma.engines + sdma.xgmi_engines) {
+    return *engine;
+  }
+  return m_choices.try_emplace(m_target.node(copy.unit), m_target.machine, m_target.topology)
+      .first->second.engine_for(m_target.node(copy.traffic.front().memory),
+                                m_target.node(copy.traffic.back().memory));
+}
+
+void Hardware::submit_to_engine(PendingOperation& pending, const traces::Call* call) {
+  Operation& copy = pending.operation;
+  const std::pair engine{m_target.node(copy.unit), engine_for(copy)};
+  if (!m_engines.contains(engine)) {
+    m_engines.try_emplace(engine, m_platform, engine.first, engine.second,
+                          m_memory.allocate(sdma_ring_size + page_size), sdma_ring_size,
+                          [this](const auto& has_room) { await_room(has_room); });
+  }
+  for (const traces::SignalId signal :
+       call != nullptr ? call->dependencies : decltype(call->dependencies){}) {
+    pending.dependencies.push_back(gate_for(copy, signal));
+  }
+  if (!has_trait(copy, traces::Trait::no_interrupt)) {
+    pointer_to<model::aql::Signal>(pending.completion)->mailbox =
+        pending.completion + offsetof(model::aql::Signal, end_tick);
+  }
+
+  model::SdmaWriter::Packets packets({pending.dependencies, pending.completion});
+  add_payload(packets, copy, pending.destination, pending.source);
+  const std::span<const std::byte> bytes = packets.finish();
+  model::SdmaWriter& writer = m_engines.at(engine);
+  if (!writer.can_hold(Bytes{bytes.size()})) {
+    throw InputError("a copy in the trace is more than an SDMA ring holds");
+  }
+  // The model hands this origin back with the finished operation.
+  writer.submit(bytes, {.call = copy.id});
+  copy.submitted = now();
+}
+
+void Hardware::submit_to_queue(PendingOperation& pending) {
+  Operation& operation = pending.operation;
+  const NodeId gpu = m_target.node(operation.unit);
+  if (!m_queues.contains(operation.unit)) {
+    const Address memory =
+        m_memory.allocate(page_size + Bytes{sizeof(model::aql::Packet)} * queue_slots);
+    auto& descriptor = *pointer_to<model::aql::QueueDescriptor>(memory) = {
+        .ring = memory + page_size.count(), .size = queue_slots};
+    m_queues.try_emplace(operation.unit, m_platform.attach_queue(gpu, memory), descriptor);
+  }
+  const model::QueueId queue = m_queues.at(operation.unit).first;
+  model::AqlWriter& writer = m_queues.at(operation.unit).second;
+  if (!writer.has_room(1)) await_room([&] { return writer.has_room(1); });
+
+  const Address gate = operation.work == traces::Work::barrier
+                           ? pending.dependencies.emplace_back(gate_for(operation, std::nullopt))
+                           : 0;
+  operation.submitted = now();
+  m_platform.ring_queue_doorbell(gpu, queue,
+                                 writer.write(aql_packet(operation, gate, pending.completion)),
+                                 {.call = operation.id});
+}
+
+void Hardware::await_room(const std::function<bool()>& has_room) {
+  m_fibers.block([&](const std::function<void()>& wake) {
+    m_platform.watch.add({.check = [&has_room, wake] { return has_room() && (wake(), true); }});
+  });
 }
 
 /// A signal that falls to zero when the causes that came through `signal`, or any, are over.
@@ -155,6 +189,8 @@ Address Hardware::gate_for(const Operation& operation, std::optional<traces::Sig
 /// A slice's cycles and bytes are the same anywhere, but its waves' own pace is not.
 void Hardware::rescale_kernel(Operation& kernel, bool is_runtimes_own) const {
   traces::KernelCost& cost = *kernel.kernel;
+  // A real device's kernel keeps the time that it took.
+  if (m_recorded == nullptr && !cost.slices.empty()) return;
   const bool has_slices = !cost.slices.empty() && m_recorded != nullptr;
   const double grid_scale = has_slices && is_runtimes_own
                                 ? static_cast<double>(m_target.machine.gpu.compute_units) /
@@ -175,33 +211,33 @@ void Hardware::rescale_kernel(Operation& kernel, bool is_runtimes_own) const {
 }
 
 std::optional<model::Load> Hardware::next_slice(EventId kernel) {
-  Flight& flight = m_flights.at(kernel);
-  const Operation& operation = flight.operation;
-  if (!operation.kernel || flight.slice == operation.kernel->slices.size()) return std::nullopt;
-  if (flight.slice == 0 && flight.slices_played == 0) {
+  PendingOperation& pending = m_pending.at(kernel);
+  const Operation& operation = pending.operation;
+  if (!operation.kernel || pending.slice == operation.kernel->slices.size()) return std::nullopt;
+  if (pending.slice == 0 && pending.slices_played == 0) {
     for (const traces::Traffic& side : operation.traffic) {
       m_platform.cache.evict(AddressRange::of(m_memory.for_cpu(side), side.span));
     }
   }
 
-  const traces::Slice& slice = operation.kernel->slices[flight.slice];
+  const traces::Slice& slice = operation.kernel->slices[pending.slice];
   model::Load load{.initiator = m_target.node(operation.unit),
                    .cycles = slice.cycles,
                    .at_least = FractionalTime{slice.at_least_ns}};
   for (const traces::SliceTraffic& stream : slice.traffic) {
     load.streams.push_back({m_target.node(stream.memory), stream.access, stream.bytes});
   }
-  if (++flight.slices_played >= slice.count) {
-    ++flight.slice;
-    flight.slices_played = 0;
+  if (++pending.slices_played >= slice.count) {
+    ++pending.slice;
+    pending.slices_played = 0;
   }
   return load;
 }
 
-void Hardware::land(const Operation& done) {
-  auto entry = m_flights.extract(done.call);
-  Flight& flight = entry.mapped();
-  Operation& operation = flight.operation;
+void Hardware::operation_finished(Operation& done, std::optional<Address> /*signal*/) {
+  auto entry = m_pending.extract(done.call);
+  PendingOperation& pending = entry.mapped();
+  Operation& operation = pending.operation;
   operation.start = done.start;
   operation.end = done.end;
   if (operation.engine == Engine::sdma) operation.unit = done.unit;
@@ -214,8 +250,8 @@ void Hardware::land(const Operation& done) {
     model::add_links(operation, topology, m_target.node(operation.unit), owner, side.access);
     m_memory.let_go(side);
   }
-  for (const Address gate : flight.dependencies) m_memory.free_signal(gate);
-  m_memory.free_signal(flight.completion);
+  for (const Address gate : pending.dependencies) m_memory.free_signal(gate);
+  m_memory.free_signal(pending.completion);
   m_sink(operation);
   announce(operation.id, operation.end);
 }

@@ -3,22 +3,25 @@
 #include <map>
 #include <unordered_map>
 
+#include "model/amd/submit/aql_writer.h"
+#include "model/amd/submit/engine_choice.h"
 #include "model/replay/fibers.h"
-#include "model/replay/rings.h"
+#include "model/replay/memory.h"
+#include "model/replay/packets.h"
 
 namespace copysim::replay {
 
 /// The machine of a replay. It takes recorded operations, and says when events are over.
 /// An operation waits for the very events that it waited for before, whatever signals were reused.
-class Hardware {
+class Hardware final : private events::Observer {
  public:
   /// Receives each operation as it ends, with its new times.
   using Sink = std::function<void(const traces::Operation&)>;
 
-  Hardware(Index& index, const Costs* recorded, const Costs& target, Sink sink);
+  Hardware(Index& index, const MachineCosts* recorded, const MachineCosts& target, Sink sink);
 
   Fibers& fibers() { return m_fibers; }
-  Memory& memory() { return m_memory; }
+  TraceMemory& memory() { return m_memory; }
   [[nodiscard]] Time now() const { return m_platform.clock.now(); }
 
   // For a fiber, which they may suspend.
@@ -34,33 +37,40 @@ class Hardware {
   void end_now(EventId event);
 
  private:
-  struct Flight {
+  struct PendingOperation {
     traces::Operation operation;
     std::vector<Address> dependencies;
     Address completion = 0;
+    Address source = 0;
+    Address destination = 0;
     std::size_t slice = 0;
     std::uint64_t slices_played = 0;
   };
 
   void choose_unit(traces::Operation& operation, const traces::Call* call) const;
   void rescale_kernel(traces::Operation& kernel, bool is_runtimes_own) const;
-  void take_off(traces::Operation operation, const traces::Call* call, auto& feed);
+  std::uint32_t engine_for(const traces::Operation& copy);
+  PendingOperation& add_pending(traces::Operation operation);
+  void submit_to_engine(PendingOperation& pending, const traces::Call* call);
+  void submit_to_queue(PendingOperation& pending);
+  void await_room(const std::function<bool()>& has_room);
   Address gate_for(const traces::Operation& operation, std::optional<traces::SignalId> signal);
   std::optional<model::Load> next_slice(EventId kernel);
-  void land(const traces::Operation& done);
+  void operation_finished(traces::Operation& done, std::optional<Address> signal) override;
   void announce(EventId event, Time end);
 
   Index& m_index;
-  const Costs* m_recorded;
-  const Costs& m_target;
+  const MachineCosts* m_recorded;
+  const MachineCosts& m_target;
   Sink m_sink;
-  traces::Recorder m_recorder;
+  events::EventStream m_events;
   model::Platform m_platform;
   Fibers m_fibers;
-  Memory m_memory;
-  std::map<std::pair<NodeId, std::uint32_t>, SdmaFeed> m_engines;
-  std::map<std::string_view, AqlFeed> m_queues;
-  std::unordered_map<EventId, Flight> m_flights;
+  TraceMemory m_memory;
+  std::map<NodeId, model::EngineChoice> m_choices;
+  std::map<std::pair<NodeId, std::uint32_t>, model::SdmaWriter> m_engines;
+  std::map<std::string_view, std::pair<model::QueueId, model::AqlWriter>> m_queues;
+  std::unordered_map<EventId, PendingOperation> m_pending;
   std::multimap<EventId, std::function<void()>> m_waiters;
 };
 

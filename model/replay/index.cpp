@@ -23,7 +23,7 @@ void require_sound(bool condition, std::string_view complaint) {
 
 }  // namespace
 
-Index::Index(const Costs* recorded, const Costs& target, std::uint64_t most_ids)
+Index::Index(const MachineCosts* recorded, const MachineCosts& target, std::uint64_t most_ids)
     : m_recorded(recorded),
       m_target(target),
       m_signal_delay(recorded != nullptr ? recorded->longest_signal_delay() : Time::zero()),
@@ -79,7 +79,7 @@ void Index::add_record(const traces::Call& call, PackedPosition position) {
   enter(call, position);
   append(call.thread, call.id);
   if (spun(call.before)) guess_awaited(call.id, call.thread, call.start);
-  if (m_recorded != nullptr && copies_asynchronously(call)) {
+  if (m_recorded != nullptr && traces::copies_asynchronously(call)) {
     const machine::Host& host = m_recorded->machine.host;
     const bool found_ring_full = call.end - call.start > host.call + host.submit;
     if (found_ring_full) guess_awaited(call.id, call.thread, call.end + m_signal_delay);

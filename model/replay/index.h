@@ -53,7 +53,7 @@ class Index {
   };
 
   /// `recorded` is null for a trace from real devices.
-  Index(const Costs* recorded, const Costs& target, std::uint64_t most_ids);
+  Index(const MachineCosts* recorded, const MachineCosts& target, std::uint64_t most_ids);
 
   /// Throws InputError if the record cannot be right.
   void add(const traces::Event& event, traces::Position position);
@@ -104,8 +104,8 @@ class Index {
   void note_end(const Ended& ended);
   void guess_awaited(EventId id, traces::ThreadId thread, Time until);
 
-  const Costs* m_recorded;
-  const Costs& m_target;
+  const MachineCosts* m_recorded;
+  const MachineCosts& m_target;
   Time m_signal_delay;
   std::uint64_t m_most_ids;
   std::deque<Entry> m_entries{1};

@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 
 struct Job {
   fs::path trace;
-  std::unique_ptr<Costs> recorded;
-  std::unique_ptr<Costs> target;
+  std::unique_ptr<MachineCosts> recorded;
+  std::unique_ptr<MachineCosts> target;
   std::optional<transfer::EngineSettings> settings;
   fs::path work;
 };
@@ -121,7 +121,7 @@ void replay_all(const Job& job) {
 Job job_from(const std::vector<std::string>& arguments) {
   const fs::path work = arguments.at(2);
   const auto costs_of = [](const fs::path& file) {
-    return std::make_unique<Costs>(machine::load_machine(file.string()));
+    return std::make_unique<MachineCosts>(machine::load_machine(file.string()));
   };
   Job job{.trace = arguments.at(0),
           .recorded = arguments.at(1) == "-" ? nullptr : costs_of(arguments.at(1)),

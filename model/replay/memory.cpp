@@ -6,12 +6,13 @@
 
 namespace copysim::replay {
 
-Address Memory::fresh_addresses(Bytes size) {
+Address TraceMemory::fresh_addresses(Bytes size) {
   return std::exchange(m_next, align_up(m_next + size.count(), page_size) + page_size.count());
 }
 
 /// Memory that the trace does not name is taken to be new to the caches.
-Address Memory::pageable_address(const std::optional<traces::PageablePlace>& place, Bytes size) {
+Address TraceMemory::pageable_address(const std::optional<traces::PageablePlace>& place,
+                                      Bytes size) {
   constexpr Address first_region = Address{1} << 63;
   constexpr unsigned region_bits = 40;
   constexpr std::uint64_t regions = 1 << 22;
@@ -19,7 +20,7 @@ Address Memory::pageable_address(const std::optional<traces::PageablePlace>& pla
   return first_region + (place->region % regions << region_bits) + place->offset;
 }
 
-Address Memory::hold(traces::Traffic& side, NodeId node) {
+Address TraceMemory::hold(traces::Traffic& side, NodeId node) {
   const machine::Topology& topology = m_context.topology;
   if (!side.place) {
     const auto kind =
@@ -51,7 +52,7 @@ Address Memory::hold(traces::Traffic& side, NodeId node) {
   return mapping.allocation->range.begin + side.place->offset.count();
 }
 
-void Memory::let_go(traces::Traffic& side) {
+void TraceMemory::let_go(traces::Traffic& side) {
   const traces::AllocationId id = side.place->allocation;
   Mapping& mapping = m_mappings.at(id);
   --mapping.holders;
@@ -59,25 +60,25 @@ void Memory::let_go(traces::Traffic& side) {
   unmap_if_unused(id);
 }
 
-void Memory::release(traces::AllocationId id) {
+void TraceMemory::release(traces::AllocationId id) {
   m_mappings[id].released = true;
   unmap_if_unused(id);
 }
 
-void Memory::unmap_if_unused(traces::AllocationId id) {
+void TraceMemory::unmap_if_unused(traces::AllocationId id) {
   const Mapping& mapping = m_mappings.at(id);
   if (!mapping.released || mapping.holders != 0) return;
   if (mapping.allocation != nullptr) m_context.memory.release(*mapping.allocation);
   m_mappings.erase(id);
 }
 
-Address Memory::for_cpu(const traces::Traffic& side) {
+Address TraceMemory::for_cpu(const traces::Traffic& side) {
   if (!side.place) return pageable_address(side.pageable, side.span);
   return address_of(m_mappings.at(side.place->allocation).allocation->data) +
          side.place->offset.count();
 }
 
-Address Memory::allocate(Bytes size) {
+Address TraceMemory::allocate(Bytes size) {
   model::Allocation* allocation =
       m_context.memory.allocate(traces::MemoryKind::runtime, machine::first_cpu, size);
   if (allocation == nullptr) throw InputError("host.memory_mib leaves no room for the rings");
@@ -85,7 +86,7 @@ Address Memory::allocate(Bytes size) {
   return allocation->range.begin;
 }
 
-Address Memory::new_signal(std::int64_t value) {
+Address TraceMemory::new_signal(std::int64_t value) {
   using model::aql::Signal;
   if (m_free_signals.empty()) {
     constexpr std::uint64_t batch = 1024;

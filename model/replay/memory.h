@@ -9,9 +9,9 @@
 namespace copysim::replay {
 
 /// Gives a trace's buffers addresses with nothing behind them, which is all that timing needs.
-class Memory {
+class TraceMemory {
  public:
-  Memory(model::Context& context, Index& index) : m_context(context), m_index(index) {}
+  TraceMemory(model::Context& context, Index& index) : m_context(context), m_index(index) {}
 
   /// Where a GPU finds this side of an operation, until `let_go`. A side without a place has one
   /// till then.

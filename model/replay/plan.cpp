@@ -129,8 +129,9 @@ class Planner::Writer {
             .bytes = near.bytes,
             .thread = m_thread,
             .traffic = {near, far},
-            .before = engine == traces::Engine::cpu ? std::optional{traces::Interlude{.calls = 0}}
-                                                    : std::nullopt};
+            .before = engine == traces::Engine::cpu
+                          ? std::optional{traces::HostActivity{.calls = 0}}
+                          : std::nullopt};
   }
 
   EventId submit(traces::AllocationId buffer, Bytes offset, Bytes size) {

@@ -15,7 +15,7 @@ class Planner {
  public:
   using Play = std::function<void(Step)>;
 
-  Planner(Index& index, const Costs& target, const transfer::EngineSettings& settings)
+  Planner(Index& index, const MachineCosts& target, const transfer::EngineSettings& settings)
       : m_index(index), m_target(target), m_settings(settings) {}
 
   /// Takes note of a recorded copy, if it is one to replace.
@@ -44,7 +44,7 @@ class Planner {
   [[nodiscard]] traces::Path path_for(const traces::Copy& copy) const;
 
   Index& m_index;
-  const Costs& m_target;
+  const MachineCosts& m_target;
   transfer::EngineSettings m_settings;
   std::vector<bool> m_replaced;
   std::unordered_map<EventId, Request> m_requests;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/input_error.h"
+#include "model/host/call_costs.h"
 
 namespace copysim::replay {
 namespace {
@@ -14,10 +15,11 @@ using traces::Wait;
 
 Time time_to_acquire(const machine::Host& host, const Call& call, const Step& step) {
   const Bytes size = call.bytes.value_or(Bytes{});
-  if (traces::locks(call)) return host.pin.over(AddressRange::of(0, size));
+  if (traces::locks(call))
+    return model::time_to_acquire(host, MemoryKind::locked, AddressRange::of(0, size));
   for (const traces::Allocation& allocation : step.allocations) {
     if (allocation.kind != MemoryKind::runtime && allocation.call != EventId::none) {
-      return host.time_to_allocate(allocation.kind == MemoryKind::device, size);
+      return model::time_to_acquire(host, allocation.kind, AddressRange::of(0, size));
     }
   }
   return Time::zero();
@@ -28,7 +30,7 @@ Time time_to_release(const machine::Host& host, const Call& call, const Step& st
   if (step.releases.empty() && !(traces::unlocks(call) && call.destination)) return Time::zero();
   const Block& block = index.block(step.releases.empty() ? call.destination->allocation
                                                          : step.releases.front().allocation);
-  return host.time_to_free(block.kind == MemoryKind::device, block.size);
+  return model::time_to_release(host, block.kind, AddressRange::of(0, block.size));
 }
 
 }  // namespace
@@ -111,7 +113,7 @@ bool Player::play_replacement(Thread& thread, const Step& step) {
 
 /// Takes the thread from its last record to the recorded time `then`.
 void Player::reach(Thread& thread, Time then, EventId id,
-                   const std::optional<traces::Interlude>& before, std::int64_t own_calls) {
+                   const std::optional<traces::HostActivity>& before, std::int64_t own_calls) {
   EventId last = spun(before) ? awaited_within(id, thread.then, then) : EventId::none;
   const bool ends_a_loop = last != EventId::none;
   Time earliest = thread.now;
@@ -167,7 +169,7 @@ std::pair<Time, Time> Player::await_signal(const Thread& thread,
     if (!m_index.has(cause.event)) continue;
     m_hardware.await(cause.event);
     const Entry& entry = m_index[cause.event];
-    const auto delay = [&](const Costs* costs) {
+    const auto delay = [&](const MachineCosts* costs) {
       const bool by_gpu = m_index.is_operation(cause.event) && entry.operations != 0;
       if (!by_gpu || costs == nullptr) return Time::zero();
       const std::vector<NodeId>& gpus = costs->topology.gpus();
@@ -202,8 +204,9 @@ void Player::play_call(Thread& thread, Call call, Step& step) {
       return entry_cost(host) + (rings ? host.submit : Time::zero());
     };
     last_doorbell = operation.submitted;
-    const EventId room =
-        blocks(call) ? EventId::none : awaited_within(call.id, thread.then, operation.submitted);
+    const EventId room = traces::blocks(call)
+                             ? EventId::none
+                             : awaited_within(call.id, thread.then, operation.submitted);
     if (room != EventId::none) {
       m_hardware.await(room);
       thread.now = std::max(thread.now + cost(m_target.machine.host),
@@ -244,7 +247,7 @@ void Player::hand_over(Thread& thread, Operation operation, const Call& call) {
   }
   m_hardware.submit(std::move(operation), &call);
   thread.now = m_hardware.now();
-  if (!blocks(call)) return;
+  if (!traces::blocks(call)) return;
   const auto [then, now] = await_signal(thread, done);
   if (thread.recorded != nullptr)
     thread.then = thread.recorded->resumes_at(thread.then, then, false);
@@ -261,10 +264,11 @@ void Player::play_wait(Thread& thread, Wait wait) {
   if (!wait.satisfied) {
     thread.now += wait.end - wait.start;
   } else {
-    const auto resumes_at = [&](const Costs& costs, Time begin, Time last_wait, Time ready) {
+    const auto resumes_at = [&](const MachineCosts& costs, Time begin, Time last_wait, Time ready) {
       const machine::Host& host = costs.machine.host;
       if (is_look && !runs_handler(wait)) return std::max(begin, ready);
-      if (!is_look) begin += host.call + host.time_to_begin_wait(begin + host.call - last_wait);
+      if (!is_look)
+        begin += host.call + model::time_to_begin_wait(host, begin + host.call - last_wait);
       return costs.resumes_at(begin, ready, wait.may_sleep || runs_handler(wait));
     };
     auto [then, now] = await_signal(thread, wait.causes);

@@ -16,8 +16,8 @@ class Player {
   struct Setup {
     Index& index;
     StepReader& reader;
-    const Costs* recorded;  ///< Null for a trace from real devices.
-    const Costs& target;
+    const MachineCosts* recorded;  ///< Null for a trace from real devices.
+    const MachineCosts& target;
     Planner* planner;  ///< Null to leave the copies as they are.
     bool keeps_advice;
     traces::ProcessLog& log;
@@ -30,8 +30,9 @@ class Player {
 
  private:
   struct Thread {
-    const Costs* recorded = nullptr;  ///< Null while its records' times say nothing of the model.
-    Time then{};                      ///< How far it has come in the recording.
+    const MachineCosts* recorded =
+        nullptr;  ///< Null while its records' times say nothing of the model.
+    Time then{};  ///< How far it has come in the recording.
     Time now{};
     Time last_wait_then{};
     Time last_wait_now{};
@@ -45,8 +46,8 @@ class Player {
   void play_operation(Thread& thread, traces::Operation operation);
   bool play_replacement(Thread& thread, const Step& step);
 
-  void reach(Thread& thread, Time then, EventId id, const std::optional<traces::Interlude>& before,
-             std::int64_t own_calls);
+  void reach(Thread& thread, Time then, EventId id,
+             const std::optional<traces::HostActivity>& before, std::int64_t own_calls);
   void spend(Thread& thread, Time until_then, auto cost);
   void catch_up(Thread& thread, EventId rank);
   std::pair<Time, Time> await_signal(const Thread& thread, std::span<const traces::Cause> causes);
@@ -57,8 +58,8 @@ class Player {
 
   Index& m_index;
   StepReader& m_reader;
-  const Costs* m_recorded;
-  const Costs& m_target;
+  const MachineCosts* m_recorded;
+  const MachineCosts& m_target;
   Planner* m_planner;
   bool m_keeps_advice;
   traces::ProcessLog& m_log;

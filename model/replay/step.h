@@ -28,7 +28,7 @@ inline bool runs_handler(const traces::Wait& wait) {
 }
 
 /// Whether the thread was going round a loop, whose length says nothing about another machine.
-inline bool spun(const std::optional<traces::Interlude>& before) {
+inline bool spun(const std::optional<traces::HostActivity>& before) {
   constexpr std::uint64_t most_polls_in_passing = 8;
   return before && (before->yields || before->polls.value_or(0) > most_polls_in_passing);
 }

@@ -92,7 +92,7 @@ Qpus::Slice Qpus::run_until(Clocks horizon) {
   }
   for (const Qpu& qpu : std::span{m_qpus}.first(m_job.qpus)) {
     if (qpu.state() != Qpu::State::finished || qpu.holds_mutex()) {
-      throw DeviceError(traces::FindingKind::hang, m_job.describe_hang());
+      throw DeviceError(events::FindingKind::hang, m_job.describe_hang());
     }
     slice.end = std::max(slice.end, qpu.clock);
   }
@@ -150,7 +150,7 @@ Qpus::ShapeUse& Qpus::use_of(DmaShape shape, Qpu& qpu) {
       .bursts = Bytes{align_up(shape.row_bytes, sdram_burst)} * shape.rows});
 }
 
-void Qpus::describe(traces::QpuProfile& profile) const {
+void Qpus::describe(events::QpuProfile& profile) const {
   Clocks busy = 0;
   for (const ShapeUse& use : m_shapes) {
     busy += use.duration * use.count;

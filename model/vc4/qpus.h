@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "events/qpu_records.h"
 #include "model/device_error.h"
 #include "model/machine/machine.h"
 #include "model/vc4/l2_cache.h"
@@ -133,7 +134,7 @@ class Qpus {
   /// Runs until every QPU is past `horizon` or has finished. Throws DeviceError.
   Slice run_until(Clocks horizon);
   /// Fills in what the hardware knows of the last job.
-  void describe(traces::QpuProfile& profile) const;
+  void describe(events::QpuProfile& profile) const;
 
   [[nodiscard]] Time time_of(Clocks clocks) const;
 

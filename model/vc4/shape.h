@@ -2,12 +2,12 @@
 
 #include <cstdint>
 
-#include "traces/events.h"
+#include "events/records.h"
 
 /// The fixed sizes of the VideoCore IV, from Broadcom's Architecture Reference Guide.
 namespace copysim::model::vc4 {
 
-using traces::Access;
+using events::Access;
 
 /// V3D clocks since the start of a job.
 using Clocks = std::uint64_t;

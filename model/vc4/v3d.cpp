@@ -10,7 +10,7 @@ constexpr Clocks quantum = 1 << 17;
 
 }  // namespace
 
-void V3d::start(Job job, traces::QpuProfile& profile, Action done) {
+void V3d::start(Job job, events::QpuProfile& profile, Action done) {
   m_qpus.start(std::move(job));
   m_reached = 0;
   m_profile = &profile;
@@ -37,12 +37,12 @@ void V3d::run_slice() {
 
 void V3d::trace(const Qpus::Dma& dma) {
   const Time origin = now() - m_qpus.time_of(m_reached);
-  m_context.recorder.write(traces::VpmDma{.qpu = dma.qpu,
-                                          .access = dma.shape.access,
-                                          .rows = dma.shape.rows,
-                                          .row_bytes = Bytes{dma.shape.row_bytes},
-                                          .start = origin + m_qpus.time_of(dma.start),
-                                          .end = origin + m_qpus.time_of(dma.end)});
+  m_context.events.notify(events::VpmDma{.qpu = dma.qpu,
+                                         .access = dma.shape.access,
+                                         .rows = dma.shape.rows,
+                                         .row_bytes = Bytes{dma.shape.row_bytes},
+                                         .start = origin + m_qpus.time_of(dma.start),
+                                         .end = origin + m_qpus.time_of(dma.end)});
 }
 
 }  // namespace copysim::model::vc4

@@ -13,7 +13,7 @@ class V3d : public Unit {
       : Unit(name, context, fabric, node), m_qpus(context.machine) {}
 
   /// One job at a time. `profile` is filled in before `done` runs.
-  void start(Job job, traces::QpuProfile& profile, Action done);
+  void start(Job job, events::QpuProfile& profile, Action done);
 
  private:
   void run_slice();
@@ -21,7 +21,7 @@ class V3d : public Unit {
 
   Qpus m_qpus;
   Clocks m_reached = 0;
-  traces::QpuProfile* m_profile = nullptr;
+  events::QpuProfile* m_profile = nullptr;
   Action m_done;
 };
 

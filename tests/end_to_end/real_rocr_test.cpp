@@ -167,8 +167,8 @@ TEST_P(RealRocr, MistakesAreFindings) {
                  {"gpu0.sdma0 waits"});
   expect_finding(Scenario("unknown-ioctl", on_rocr, choosing()), FindingKind::unsupported,
                  {"number 0x7f"});
-  expect_finding(Scenario("agent-dispatch", on_rocr, choosing()), FindingKind::unsupported,
-                 {"type 4"});
+  expect_finding(Scenario("agent-dispatch", on_rocr, choosing()), FindingKind::fault,
+                 {"type is 4"});
   expect_finding(
       Scenario("cpu-load", {"--runtime", "rocr", "--set", "gpu.large_bar=false"}, choosing()),
       FindingKind::fault, {"small BAR"});

@@ -19,10 +19,9 @@ constexpr Address control = 0x2000'0000;
 constexpr int most_events = 16;
 
 Platform& start_platform() {
-  auto* recorder = new traces::Recorder([](std::string_view) {});
   // Few waves at once keep their scratch memory small.
   const std::array<std::string, 1> changes{"gpu.compute_units=1"};
-  return *new Platform(machine::load_machine("mi50", changes), *recorder);
+  return *new Platform(machine::load_machine("mi50", changes), *new events::EventStream);
 }
 
 /// A new allocation each time, so that no code decoded from an earlier input is kept.
@@ -61,13 +60,13 @@ void fuzz_packets(std::span<const std::byte> input) {
   const std::uint64_t length = std::min(input.size(), ring_size.count());
   if (input.size() % 2 == 0) {
     platform.attach_sdma_ring(gpu, 0, {base, ring_size, control});
-    platform.ring_sdma_doorbell(gpu, 0, length);
+    platform.ring_sdma_doorbell(gpu, 0, length, {});
     run_events(platform);
     platform.detach_sdma_ring(gpu, 0);
   } else {
     *reinterpret_cast<aql::QueueDescriptor*>(registers) = {.ring = base, .size = 4};
     const QueueId queue = platform.attach_queue(gpu, control);
-    platform.ring_queue_doorbell(gpu, queue, length / sizeof(aql::Packet) % 4);
+    platform.ring_queue_doorbell(gpu, queue, length / sizeof(aql::Packet) % 4, {});
     run_events(platform);
     platform.detach_queue(gpu, queue);
   }

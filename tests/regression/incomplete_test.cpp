@@ -103,7 +103,7 @@ TEST(Incomplete, ATmpdirThatFillsUpUnderAWrapper) {
                        R"("$0" blocking 1 4096; eval "$1"; "$0" blocking 20000 4096; true)",
                        test_program("copy_workloads"), filling});
     EXPECT_EQ(run.status, 2) << filling << run.err;
-    expect_no_pass(run.folder / "results", "could not write all its records under TMPDIR");
+    expect_no_pass(run.folder / "results", "could not write all its records");
   }
 }
 

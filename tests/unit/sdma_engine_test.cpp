@@ -31,7 +31,7 @@ struct SdmaEngine : ::testing::Test {
   void submit(const Words& words) {
     std::ranges::copy(words, pointer_to<std::uint32_t>(ring + written));
     written += words.size() * sizeof(std::uint32_t);
-    platform.ring_sdma_doorbell(gpu, 0, written);
+    platform.ring_sdma_doorbell(gpu, 0, written, {});
   }
 
   /// Returns how many events it took.
@@ -45,8 +45,8 @@ struct SdmaEngine : ::testing::Test {
     return pointer_to<std::uint32_t>(data)[index];
   }
 
-  traces::Recorder recorder{[](std::string_view) {}};
-  Platform& platform = *new Platform(machine::load_machine("mi50"), recorder);
+  events::EventStream stream;
+  Platform& platform = *new Platform(machine::load_machine("mi50"), stream);
   Address ring = allocate(64_KiB);
   Address data = allocate(4_KiB);
   std::uint64_t written = 0;

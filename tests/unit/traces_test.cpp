@@ -97,7 +97,7 @@ TEST(ProcessLog, IsReadWhileItIsWritten) {
   expect_to_pass(upload(10ns, never));
   expect_to_pass(kernel);
   expect_to_pass(Finding{.message = long_text});
-  expect_to_pass(Call{.value = -5, .before = Interlude{.polls = 3, .after = {EventId{1}}}});
+  expect_to_pass(Call{.value = -5, .before = HostActivity{.polls = 3, .after = {EventId{1}}}});
   expect_to_pass(Call{});
 }
 

@@ -11,5 +11,4 @@ copysim_component(copysim_opencl_device STATIC
   store_remedies.cpp
   tile_remedies.cpp)
 target_link_libraries(copysim_opencl_device
-  PUBLIC copysim_check_options copysim_opencl_builtins copysim_simulator
-  PRIVATE copysim_traces)
+  PUBLIC copysim_check_options copysim_opencl_builtins copysim_simulator)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "traces/readable.h"
+#include "common/readable.h"
 #include "vc4_shim/device/remedies.h"
 
 namespace copysim::opencl {
@@ -85,7 +85,7 @@ std::vector<KernelFinding> Advisor::advise(const KernelRun& run, Time time) {
     KernelFinding& finding = advice.emplace_back(KernelFinding{
         .rule = remedy.rule,
         .text = fmt::format("{}; {} would save about {} of the launch's {}", remedy.waste,
-                            remedy.change, traces::readable(gain), traces::readable(time)),
+                            remedy.change, readable(gain), readable(time)),
         .subject = remedy.waste});
     for (const Site* site : remedy.sites) finding.lines.insert(site->line);
   }

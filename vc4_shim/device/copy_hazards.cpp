@@ -14,7 +14,7 @@ std::optional<KernelFinding> hazard_of(const Step& copy) {
   };
   constexpr const char* emulated = "seen in VC4C's emulator";
 
-  constexpr std::uint32_t most = model::vc4::most_rows(traces::Access::read);
+  constexpr std::uint32_t most = model::vc4::most_rows(events::Access::read);
   if (copy.from != Path::vpm && copy.to == Path::vpm && copy.size > most * copy.vpm_row) {
     const std::uint32_t rows = (copy.size - 1) / copy.vpm_row + 1;
     return finding(Rule::vpm_rows,

@@ -222,7 +222,7 @@ void barrier(ItemState* state, const Site* site) { arrive(state, site).meet(site
 void check(ItemState* state, const Site* site) {
   WorkItem& item = arrive(state, site);
   if (item.qpu->clock - item.started > item.run->timeout) {
-    item.qpu->stop({traces::FindingKind::hang,
+    item.qpu->stop({events::FindingKind::hang,
                     item.describe(site) + ": is still in a loop after vc4.timeout_ms"});
   }
   item.qpu->give_way();

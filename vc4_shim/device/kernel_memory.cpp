@@ -95,19 +95,19 @@ std::string KernelMemory::describe(std::uint32_t expected, DeviceAddress at) con
                      region.size == 0 ? "is null" : fmt::format("has {} bytes", region.size));
 }
 
-std::vector<traces::Traffic> KernelMemory::traffic() const {
-  std::vector<traces::Traffic> all;
+std::vector<events::Traffic> KernelMemory::traffic() const {
+  std::vector<events::Traffic> all;
   for (std::size_t index = 0; index < m_arguments.size(); ++index) {
     const Argument& argument = m_arguments[index];
     if (argument.buffer.empty()) continue;
     const Bytes offset{static_cast<std::uint64_t>(argument.buffer.data() - argument.whole.data())};
-    const auto add = [&](traces::Access access, Bytes bytes) {
+    const auto add = [&](events::Access access, Bytes bytes) {
       if (bytes == Bytes{}) return;
-      all.push_back({access, "gpu0", bytes, traces::Place{argument.allocation, offset},
+      all.push_back({access, "gpu0", bytes, events::Place{argument.allocation, offset},
                      Bytes{argument.buffer.size()}});
     };
-    add(traces::Access::read, m_regions[index].read);
-    add(traces::Access::write, m_regions[index].written);
+    add(events::Access::read, m_regions[index].read);
+    add(events::Access::write, m_regions[index].written);
   }
   return all;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "traces/events.h"
+#include "events/records.h"
 #include "vc4_shim/device/kernel_code.h"
 
 namespace copysim::opencl {
@@ -16,7 +16,7 @@ struct Argument {
   std::size_t local_size = 0;
   std::span<std::byte> buffer;
   std::span<std::byte> whole;  ///< The allocation that `buffer` is part of.
-  traces::AllocationId allocation{};
+  events::AllocationId allocation{};
 };
 
 /// An argument's memory or a variable, for the length of one launch.
@@ -59,7 +59,7 @@ class KernelMemory {
   /// Says where an address is, after "at".
   [[nodiscard]] std::string describe(std::uint32_t expected, DeviceAddress at) const;
   /// What was read from and written to each buffer.
-  [[nodiscard]] std::vector<traces::Traffic> traffic() const;
+  [[nodiscard]] std::vector<events::Traffic> traffic() const;
 
  private:
   Region place_argument(std::size_t index);

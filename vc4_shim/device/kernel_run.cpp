@@ -63,7 +63,7 @@ void WorkItem::meet(const Site* site) {
     for (const WorkItem& other : run->items) {
       if (other.waits_at->ends_group == site->ends_group && other.groups_done == groups_done)
         continue;
-      qpu->stop({traces::FindingKind::hang, run->describe_hang()});
+      qpu->stop({events::FindingKind::hang, run->describe_hang()});
     }
   }
   waits_at = nullptr;
@@ -176,17 +176,17 @@ void KernelRun::add(const AsyncCopy& call) {
   m_useful += call.requested;
 }
 
-void KernelRun::describe(traces::QpuProfile& profile) const {
+void KernelRun::describe(events::QpuProfile& profile) const {
   profile.useful = m_useful;
   profile.groups = range.groups();
   profile.barriers = m_barriers;
-  std::map<SourceLine, traces::QpuLine> lines;
+  std::map<SourceLine, events::QpuLine> lines;
   bool copies_in_2d = false;
   for (const Site& site : code.sites) {
     copies_in_2d |= site.kind == StepKind::copy_2d;
     const SiteUse& use = use_of(site);
     if (use.dmas == 0 && use.mutex_acquisitions == 0) continue;
-    traces::QpuLine& line = lines[site.line];
+    events::QpuLine& line = lines[site.line];
     line.file = site.line.file;
     line.line = site.line.number;
     line.dmas += use.dmas;

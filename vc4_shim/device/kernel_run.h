@@ -90,7 +90,7 @@ class KernelRun {
 
   model::vc4::Job job();
   /// Fills in what the code knows of the finished job. The profile then refers to the code.
-  void describe(traces::QpuProfile& profile) const;
+  void describe(events::QpuProfile& profile) const;
   [[nodiscard]] std::string describe_hang() const;
   void add(const AsyncCopy& call);
 

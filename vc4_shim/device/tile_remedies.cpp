@@ -14,7 +14,7 @@ namespace {
 using checker::Rule;
 using model::vc4::vpm_row_bytes;
 
-constexpr std::uint32_t rows_in_a_load = model::vc4::most_rows(traces::Access::read);
+constexpr std::uint32_t rows_in_a_load = model::vc4::most_rows(events::Access::read);
 
 /// How a launch used one piece of local memory.
 struct Tile {

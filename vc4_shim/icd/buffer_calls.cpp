@@ -104,7 +104,7 @@ void set_destructor_callback(Runtime& runtime, cl_mem handle, void (*notify)(cl_
 Buffer::~Buffer() {
   Runtime& runtime = *Runtime::open();
   for (const auto& callback : std::views::reverse(on_destruction)) {
-    const preload::InProgram in_program(runtime.session);
+    const session::InProgram in_program(runtime.session);
     callback();
   }
   model::AddressSpace& memory = runtime.platform.memory;

@@ -84,11 +84,12 @@ bool overlap(const Side& first, const Side& second, const Triple& region) {
 }
 
 Event::Work copy_work(Runtime& runtime, const Side& to, const Side& from, const Triple& region) {
-  return [&runtime, to, from, region](traces::Operation& record) {
+  return [&runtime, to, from, region](events::Operation& record) {
     const std::size_t rows = region[1] * region[2];
     if (rows > 1) record.rows = rows;
     runtime.session.hooks().spend_on(
         {address_of(to.start), address_of(from.start), Bytes{region[0] * rows}}, record);
+    runtime.session.finish(record);
     for (std::size_t index = 0; index < rows; ++index) {
       std::memmove(to.row(region, index), from.row(region, index), region[0]);
     }
@@ -101,7 +102,7 @@ template <Way Direction>
 void enqueue_host_copy(Runtime& runtime, cl_command_type type, cl_command_queue handle,
                        cl_mem memory, const Placement& in_buffer, const void* host,
                        const Placement& in_host, const std::size_t* extent,
-                       const Ordering& ordering) {
+                       const WaitList& ordering) {
   constexpr bool reads = Direction == Way::read;
   const auto queue = runtime.find<Queue>(handle);
   SharedBuffer buffer = find_buffer(runtime, *queue, memory, reads ? unreadable : unwritable);
@@ -139,7 +140,7 @@ void enqueue_rectangle(Runtime& runtime, cl_command_queue queue, cl_mem buffer, 
 void enqueue_buffer_copy(Runtime& runtime, cl_command_type type, cl_command_queue handle,
                          cl_mem source, const Placement& in_source, cl_mem destination,
                          const Placement& in_destination, const std::size_t* extent,
-                         const Ordering& ordering) {
+                         const WaitList& ordering) {
   const auto queue = runtime.find<Queue>(handle);
   SharedBuffer reader = find_buffer(runtime, *queue, source);
   SharedBuffer writer = find_buffer(runtime, *queue, destination);
@@ -184,10 +185,11 @@ void enqueue_fill(Runtime& runtime, cl_command_queue handle, cl_mem memory, cons
 
   const auto* first = static_cast<const std::byte*>(pattern);
   const auto fill = [&runtime, buffer, offset, size,
-                     unit = std::vector(first, first + pattern_size)](traces::Operation& record) {
+                     unit = std::vector(first, first + pattern_size)](events::Operation& record) {
     std::byte* start = &buffer->bytes[offset];
-    record.work = traces::Work::fill;
+    record.work = events::Work::fill;
     runtime.session.hooks().spend_on({address_of(start), std::nullopt, Bytes{size}}, record);
+    runtime.session.finish(record);
     std::ranges::copy(unit, start);
     for (std::size_t done = unit.size(); done < size; done *= 2) {
       std::memcpy(start + done, start, std::min(done, size - done));

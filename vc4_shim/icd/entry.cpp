@@ -105,24 +105,15 @@ cl_device_id the_device() {
 }
 
 CallScope::CallScope(Runtime& runtime, std::string_view name)
-    : m_runtime(runtime), m_turn(&runtime.session.hooks()), m_name(name) {
-  if (!name.empty()) {
-    traces::Recorder::origin() = {runtime.platform.recorder.next_event(),
-                                  runtime.scheduler.thread_id(), runtime.scheduler.now()};
-  }
-  runtime.scheduler.spend(runtime.machine.host.call);
+    : m_runtime(runtime), m_turn(&runtime.session.hooks()), m_call{.name = name} {
+  if (!name.empty()) runtime.session.begin_call(m_call);
+  runtime.scheduler.spend_on_call();
 }
 
 CallScope::~CallScope() {
-  if (m_name.empty()) return;
-  const traces::Origin origin = std::exchange(traces::Recorder::origin(), {});
-  traces::Call call{.id = origin.call,
-                    .thread = origin.thread,
-                    .name = m_name,
-                    .start = origin.called,
-                    .end = m_runtime.scheduler.now()};
-  if (code != CL_SUCCESS) call.error = -code;
-  m_runtime.platform.recorder.write(call);
+  if (m_call.name.empty()) return;
+  if (code != CL_SUCCESS) m_call.error = -code;
+  m_runtime.session.end_call(m_call);
 }
 
 }  // namespace copysim::opencl

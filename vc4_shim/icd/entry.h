@@ -33,12 +33,12 @@ class CallScope {
  private:
   Runtime& m_runtime;
   preload::Turn m_turn;
-  std::string_view m_name;
+  events::ApiCall m_call;
 };
 
 /// A result that comes with an error code all the same.
 template <class Handle>
-struct Flawed {
+struct HandleAndError {
   Handle handle;
   cl_int code;
 };
@@ -63,8 +63,8 @@ Result entry_point(Arguments... arguments) {
   try {
     if constexpr (returns_code) {
       invoke(passed);
-    } else if constexpr (std::is_same_v<decltype(invoke(passed)), Flawed<Result>>) {
-      const Flawed<Result> made = invoke(passed);
+    } else if constexpr (std::is_same_v<decltype(invoke(passed)), HandleAndError<Result>>) {
+      const HandleAndError<Result> made = invoke(passed);
       result = made.handle;
       call.code = made.code;
     } else {

@@ -62,7 +62,7 @@ void set_user_event_status(Runtime& runtime, cl_event handle, cl_int status) {
   require(!event->queue, CL_INVALID_EVENT);
   require(status <= CL_COMPLETE);
   require(!event->has_ended(), CL_INVALID_OPERATION);
-  event->operation = traces::Recorder::origin().call;
+  event->operation = runtime.session.origin().call;
   runtime.set_status(*event, status);
 }
 

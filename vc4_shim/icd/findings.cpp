@@ -22,10 +22,10 @@ std::string describe(const std::set<SourceLine>& lines) {
 
 }  // namespace
 
-Findings::Findings(const machine::Machine& machine, traces::Recorder& recorder)
-    : m_recorder(recorder), m_advisor(machine) {}
+Findings::Findings(const machine::Machine& machine, events::EventStream& events)
+    : m_events(events), m_advisor(machine) {}
 
-void Findings::review(KernelRun& run, const traces::QpuProfile& profile) {
+void Findings::review(KernelRun& run, const events::QpuProfile& profile) {
   if (m_options.disabled) return;
   for (const KernelFinding& hazard : run.hazards) report(hazard, profile);
   run.sample.close();
@@ -34,7 +34,7 @@ void Findings::review(KernelRun& run, const traces::QpuProfile& profile) {
   }
 }
 
-void Findings::report(const KernelFinding& finding, const traces::QpuProfile& profile) {
+void Findings::report(const KernelFinding& finding, const events::QpuProfile& profile) {
   std::vector<std::string> names{std::string{profile.kernel}};
   for (const SourceLine& line : finding.lines) {
     const std::string_view within = line.file.empty() ? profile.kernel : line.file;
@@ -47,8 +47,8 @@ void Findings::report(const KernelFinding& finding, const traces::QpuProfile& pr
   const std::string_view rule = name_of(finding.rule);
   if (!m_reported.insert(fmt::format("{} {} {}", place, rule, finding.subject)).second) return;
   const std::string message = fmt::format("{}: {} [{}]", place, finding.text, rule);
-  m_recorder.write(traces::Finding{
-      .kind = is_advice(finding.rule) ? traces::FindingKind::advice : traces::FindingKind::hazard,
+  m_events.notify(events::Finding{
+      .kind = is_advice(finding.rule) ? events::FindingKind::advice : events::FindingKind::hazard,
       .at = profile.end,
       .message = message});
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "checker/options/check_options.h"
-#include "traces/recorder.h"
+#include "events/event_stream.h"
 #include "vc4_shim/device/advisor.h"
 
 namespace copysim::opencl {
@@ -12,15 +12,15 @@ namespace copysim::opencl {
 /// Writes the hazards and the advice of a process's kernels, each once, unless it is suppressed.
 class Findings {
  public:
-  Findings(const machine::Machine& machine, traces::Recorder& recorder);
+  Findings(const machine::Machine& machine, events::EventStream& events);
 
   /// Call it when a launch has ended.
-  void review(KernelRun& run, const traces::QpuProfile& profile);
+  void review(KernelRun& run, const events::QpuProfile& profile);
 
  private:
-  void report(const KernelFinding& finding, const traces::QpuProfile& profile);
+  void report(const KernelFinding& finding, const events::QpuProfile& profile);
 
-  traces::Recorder& m_recorder;
+  events::EventStream& m_events;
   checker::CheckOptions m_options = checker::CheckOptions::from_environment();
   checker::Suppressions m_suppressions{m_options.suppressions, "--suppressions"};
   Advisor m_advisor;

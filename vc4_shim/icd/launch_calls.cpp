@@ -70,11 +70,11 @@ struct Launch {
   std::vector<Argument> arguments;
   std::vector<std::shared_ptr<Buffer>> buffers;
 
-  void operator()(traces::Operation& record) const {
+  void operator()(events::Operation& record) const {
     KernelRun run(*code, arguments, range, runtime.machine);
     model::vc4::Job job = run.job();
     job.traces_each_dma = std::getenv(run_environment::trace_dma) != nullptr;
-    traces::QpuProfile profile{.operation = record.id, .kernel = code->signature.name};
+    events::QpuProfile profile{.operation = record.id, .kernel = code->signature.name};
     bool done = false;
     runtime.platform.start_qpus(std::move(job), profile, [&] {
       done = true;
@@ -82,17 +82,17 @@ struct Launch {
     });
     while (!done) runtime.scheduler.park(&done, "a kernel", never);
 
-    record.work = traces::Work::compute;
+    record.work = events::Work::compute;
     record.unit = "gpu0.qpus";
     record.end = profile.end;
     record.traffic = run.memory.traffic();
     record.kernel = {.name = profile.kernel, .waves = range.groups() * range.items_in_group()};
     run.describe(profile);
-    runtime.platform.recorder.write(record);
-    runtime.platform.recorder.write(profile);
+    runtime.platform.events.finish(record);
+    runtime.platform.events.notify(profile);
     runtime.findings.review(run, profile);
     if (run.printed.empty()) return;
-    const preload::InProgram in_program(runtime.session);  // Another thread may have the stream.
+    const session::InProgram in_program(runtime.session);  // Another thread may have the stream.
     std::fwrite(run.printed.data(), 1, run.printed.size(), stdout);
     std::fflush(stdout);
   }

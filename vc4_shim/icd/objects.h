@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "traces/recorder.h"
+#include "events/event_stream.h"
 #include "vc4_shim/compiler/compiler.h"
 #include "vc4_shim/device/kernel_memory.h"
 
@@ -58,7 +58,7 @@ struct Queue : Kind<cl_command_queue, CL_INVALID_COMMAND_QUEUE> {
   std::shared_ptr<Context> context;
   cl_command_queue_properties properties = 0;
   std::weak_ptr<Event> last;
-  traces::EventId last_operation{};
+  events::EventId last_operation{};
 };
 
 struct Buffer : Kind<cl_mem, CL_INVALID_MEM_OBJECT> {
@@ -76,7 +76,7 @@ struct Buffer : Kind<cl_mem, CL_INVALID_MEM_OBJECT> {
   cl_mem_flags flags = 0;
   std::span<std::byte> bytes;
   std::byte* host = nullptr;  ///< With CL_MEM_USE_HOST_PTR.
-  traces::AllocationId allocation{};
+  events::AllocationId allocation{};
   std::vector<Mapping> mappings;
   std::vector<std::function<void()>> on_destruction;
 };
@@ -121,7 +121,7 @@ struct Event : Kind<cl_event, CL_INVALID_EVENT> {
     std::function<void(cl_int)> function;
   };
   /// It is given a record that has been begun, to fill in and write.
-  using Work = std::function<void(traces::Operation&)>;
+  using Work = std::function<void(events::Operation&)>;
 
   [[nodiscard]] bool has_ended() const { return status <= CL_COMPLETE; }
 
@@ -132,8 +132,8 @@ struct Event : Kind<cl_event, CL_INVALID_EVENT> {
   std::vector<std::shared_ptr<Event>> awaited;
   Work work;
   std::list<Callback> callbacks;
-  traces::Origin origin;
-  traces::EventId operation{};
+  events::Origin origin;
+  events::EventId operation{};
   Time queued{};
   Time submitted{};
   Time start{};

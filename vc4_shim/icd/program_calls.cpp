@@ -98,7 +98,7 @@ cl_int build(Runtime& runtime, Program& program, const BuildRequest& request,
   }
   program.status = code == CL_SUCCESS ? CL_BUILD_SUCCESS : CL_BUILD_ERROR;
   if (request.notify != nullptr) {
-    const preload::InProgram in_program(runtime.session);
+    const session::InProgram in_program(runtime.session);
     request.notify(program.handle(), request.user_data);
   }
   return code;
@@ -164,10 +164,10 @@ cl_program_binary_type linked_type(const char* options) {
 }
 
 /// A program that did not link is returned too, for its log.
-Flawed<cl_program> link_programs(Runtime& runtime, cl_context context, cl_uint count,
-                                 const cl_device_id* devices, const char* options,
-                                 cl_uint input_count, const cl_program* inputs, BuildNotify notify,
-                                 void* user_data) {
+HandleAndError<cl_program> link_programs(Runtime& runtime, cl_context context, cl_uint count,
+                                         const cl_device_id* devices, const char* options,
+                                         cl_uint input_count, const cl_program* inputs,
+                                         BuildNotify notify, void* user_data) {
   const auto program = std::make_shared<Program>();
   program->context = runtime.find<Context>(context);
   check_build_call(count, devices, notify, user_data);

@@ -11,14 +11,14 @@
 
 namespace copysim::opencl {
 
-Runtime::Runtime(preload::Session& opened)
+Runtime::Runtime(session::Session& opened)
     : session(opened),
       scheduler(opened.scheduler()),
       platform(opened.platform()),
       machine(platform.machine) {}
 
 Runtime* Runtime::open() {
-  preload::Session* session = preload::Session::open();
+  session::Session* session = session::Session::open();
   if (session == nullptr || session->platform().machine.family != machine::Family::videocore) {
     return nullptr;
   }
@@ -33,7 +33,7 @@ void Runtime::forget_the_dead() {
 }
 
 void Runtime::enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type,
-                      const Ordering& ordering, Event::Work work) {
+                      const WaitList& ordering, Event::Work work) {
   require((ordering.count == 0) == (ordering.awaited == nullptr), CL_INVALID_EVENT_WAIT_LIST);
   const auto command = std::make_shared<Event>();
   for (cl_event handle : std::span{ordering.awaited, ordering.count}) {
@@ -44,7 +44,7 @@ void Runtime::enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type,
     pthread_t thread{};
     const auto start = [](void* self) -> void* { static_cast<Runtime*>(self)->serve(); };
     m_is_serving =
-        scheduler.create_thread(&thread, nullptr, start, this, preload::Role::handler) == 0;
+        scheduler.create_thread(&thread, nullptr, start, this, events::ThreadRole::handler) == 0;
     require(m_is_serving, CL_OUT_OF_HOST_MEMORY);
   }
 
@@ -52,7 +52,7 @@ void Runtime::enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type,
   command->queue = queue;
   command->type = type;
   command->work = std::move(work);
-  command->origin = traces::Recorder::origin();
+  command->origin = session.origin();
   command->queued = scheduler.now();
   scheduler.spend(machine.host.submit);
   command->submitted = scheduler.now();
@@ -83,7 +83,7 @@ void Runtime::set_status(Event& event, cl_int status) {
        due = std::ranges::find_if(event.callbacks, is_due)) {
     const Event::Callback callback = std::move(*due);
     event.callbacks.erase(due);
-    const preload::InProgram in_program(session);
+    const session::InProgram in_program(session);
     callback.function(status < CL_COMPLETE ? status : callback.status);
   }
   if (event.has_ended()) platform.watch.recheck();
@@ -120,14 +120,14 @@ void Runtime::execute(Event& command) {
 
   set_status(command, CL_RUNNING);
   command.start = scheduler.now();
-  traces::EventId& last = command.queue->last_operation;
+  events::EventId& last = command.queue->last_operation;
   if (work) {
-    traces::Operation record = model::Submission{command.origin, command.submitted}.begin(
-        platform, traces::Work::copy, "cpu0");
-    if (last != traces::EventId::none) record.causes.push_back({.event = last});
+    events::Operation record = session.begin_operation({command.origin, command.submitted},
+                                                       events::Work::copy, "cpu0", command.start);
+    if (last != events::EventId::none) record.causes.push_back({.event = last});
     for (const auto& event : awaited) {
-      const traces::EventId cause = event->operation;
-      if (cause != traces::EventId::none && cause != last)
+      const events::EventId cause = event->operation;
+      if (cause != events::EventId::none && cause != last)
         record.causes.push_back({.event = cause});
     }
     work(record);

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "preload/session.h"
+#include "session/session.h"
 #include "vc4_shim/icd/findings.h"
 #include "vc4_shim/icd/objects.h"
 
@@ -19,7 +19,7 @@ cl_platform_id the_platform();
 cl_device_id the_device();
 
 /// The events that a command waits for, and where its own goes.
-struct Ordering {
+struct WaitList {
   cl_uint count = 0;
   const cl_event* awaited = nullptr;
   cl_event* event = nullptr;
@@ -65,7 +65,7 @@ class Runtime {
     if (--object->references == 0) m_objects.at(handle).retained.reset();
   }
 
-  void enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type, const Ordering& ordering,
+  void enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type, const WaitList& ordering,
                Event::Work work = nullptr);
   /// Waits for a list of events, and says whether all succeeded.
   bool await(const std::vector<std::shared_ptr<Event>>& events);
@@ -75,11 +75,11 @@ class Runtime {
   /// The library of async copies that programs are linked with.
   std::string_view async_library();
 
-  preload::Session& session;
-  preload::Scheduler& scheduler;
+  session::Session& session;
+  session::Scheduler& scheduler;
   model::Platform& platform;
   const machine::Machine& machine;
-  Findings findings{machine, platform.recorder};
+  Findings findings{machine, platform.events};
 
  private:
   struct Entry {
@@ -88,7 +88,7 @@ class Runtime {
     std::weak_ptr<Object> alive;
   };
 
-  explicit Runtime(preload::Session& opened);
+  explicit Runtime(session::Session& opened);
 
   void forget_the_dead();
   std::list<std::shared_ptr<Event>>::iterator next_ready();

@@ -8,42 +8,36 @@
 namespace copysim::opencl {
 
 CommandTrace::CommandTrace(const cl_icd_dispatch& real, const std::filesystem::path& work_directory)
-    : m_real(real), m_log(work_directory) {
-  m_recorder.write(traces::Process{program_invocation_short_name});
-  m_recorder.write(traces::Unrepeatable{.reason = "the times are measured"});
+    : m_real(real), m_recorder(*this, work_directory) {
+  subscribe(m_recorder);
 }
 
-traces::Origin CommandTrace::begin_call() {
+events::ThreadState& CommandTrace::caller() {
+  thread_local events::ThreadState state;
+  return state;
+}
+
+events::Origin CommandTrace::begin(events::ApiCall& call) {
   const std::scoped_lock lock(m_mutex);
-  thread_local traces::ThreadId thread{};
-  if (thread == traces::ThreadId::none) {
-    thread = traces::ThreadId{++m_threads};
-    m_recorder.write(traces::Thread{.id = thread, .at = now(), .role = "program"});
-  }
-  return {m_recorder.next_event(), thread, now()};
+  begin_call(call);
+  return origin();
 }
 
-void CommandTrace::end_call(const traces::Origin& origin, std::string_view name, cl_int code) {
-  traces::Call call{.id = origin.call,
-                    .thread = origin.thread,
-                    .name = name,
-                    .start = origin.called,
-                    .end = now()};
+void CommandTrace::end(events::ApiCall& call, cl_int code) {
   if (code != CL_SUCCESS) call.error = -code;
   const std::scoped_lock lock(m_mutex);
-  m_recorder.write(call);
+  end_call(call);
 }
 
-void CommandTrace::note_buffer(const traces::Origin& origin, cl_mem buffer, std::size_t size) {
+void CommandTrace::note_buffer(cl_mem buffer, std::size_t size) {
   const std::scoped_lock lock(m_mutex);
-  const traces::AllocationId id{++m_allocations};
+  const events::AllocationId id{++m_allocations};
   m_buffers[buffer] = {.place = {id}, .is_whole = true};
-  m_recorder.write(traces::Allocation{.id = id,
-                                      .at = now(),
-                                      .kind = traces::MemoryKind::device,
-                                      .memory = "gpu0",
-                                      .bytes = Bytes{size},
-                                      .call = origin.call});
+  notify(events::Allocation{.id = id,
+                            .at = now(),
+                            .kind = events::MemoryKind::device,
+                            .memory = "gpu0",
+                            .bytes = Bytes{size}});
 }
 
 void CommandTrace::note_sub_buffer(cl_mem buffer, cl_mem parent, std::size_t offset) {
@@ -55,43 +49,38 @@ void CommandTrace::note_release(cl_mem buffer) {
   const std::scoped_lock lock(m_mutex);
   const auto known = m_buffers.extract(buffer);
   if (known && known.mapped().is_whole) {
-    m_recorder.write(traces::Release{.allocation = known.mapped().place.allocation, .at = now()});
+    notify(events::Release{.allocation = known.mapped().place.allocation, .at = now()});
   }
 }
 
-traces::Traffic CommandTrace::traffic_of(const CopyEnd& end, traces::Access access, Bytes bytes) {
-  traces::Traffic traffic{.access = access,
+events::Traffic CommandTrace::traffic_of(const CopyEnd& end, events::Access access, Bytes bytes) {
+  events::Traffic traffic{.access = access,
                           .memory = end.buffer != nullptr ? "gpu0" : "cpu0",
                           .bytes = bytes,
                           .span = bytes};
   if (const auto known = m_buffers.find(end.buffer); known != m_buffers.end()) {
-    const traces::Place& start = known->second.place;
+    const events::Place& start = known->second.place;
     traffic.place = {start.allocation, start.offset + Bytes{end.offset}};
   }
   return traffic;
 }
 
-void CommandTrace::note_command(const traces::Origin& origin, cl_command_queue queue,
+void CommandTrace::note_command(const events::Origin& origin, cl_command_queue queue,
                                 cl_event event, const RealCommand& command) {
   const std::scoped_lock lock(m_mutex);
   QueueState& state = m_queues[queue];
   if (state.name.empty()) state.name = fmt::format("gpu0.queue{}", m_queues.size() - 1);
-  traces::Operation record{.id = m_recorder.next_event(),
-                           .work = command.work,
-                           .unit = state.name,
-                           .bytes = command.bytes,
-                           .call = origin.call,
-                           .thread = origin.thread,
-                           .called = origin.called};
+  events::Operation record = begin_operation({origin}, command.work, state.name, {});
+  record.bytes = command.bytes;
   if (command.rows > 1) record.rows = command.rows;
   if (command.source) {
-    record.traffic.push_back(traffic_of(*command.source, traces::Access::read, command.bytes));
+    record.traffic.push_back(traffic_of(*command.source, events::Access::read, command.bytes));
   }
   if (command.destination) {
     record.traffic.push_back(
-        traffic_of(*command.destination, traces::Access::write, command.bytes));
-    record.engine = traces::Engine::unknown;
-    record.direction = traces::direction_of(!command.source || command.source->buffer != nullptr,
+        traffic_of(*command.destination, events::Access::write, command.bytes));
+    record.engine = events::Engine::unknown;
+    record.direction = events::direction_of(!command.source || command.source->buffer != nullptr,
                                             command.destination->buffer != nullptr, true);
   }
   state.pending.push_back({event, std::move(record), command.kernel});
@@ -109,13 +98,13 @@ bool CommandTrace::conclude(Pending& command) {
     return Time{time};
   };
   // The device has a clock of its own. The command was queued at about the start of its call.
-  traces::Operation& record = command.record;
+  events::Operation& record = command.record;
   const Time offset = record.called - stamp(CL_PROFILING_COMMAND_QUEUED);
   record.submitted = record.called;
   record.start = std::max(record.submitted, offset + stamp(CL_PROFILING_COMMAND_START));
   record.end = std::max(record.start, offset + stamp(CL_PROFILING_COMMAND_END));
-  if (record.work == traces::Work::compute) record.kernel = {.name = command.kernel};
-  if (status == CL_COMPLETE) m_recorder.write(record);
+  if (record.work == events::Work::compute) record.kernel = {.name = command.kernel};
+  if (status == CL_COMPLETE) finish(record);
   m_real.clReleaseEvent(command.event);
   return true;
 }
@@ -131,7 +120,7 @@ void CommandTrace::note_exit(int status) {
   if (m_is_abandoned) return;
   const std::scoped_lock lock(m_mutex);
   collect();
-  m_recorder.write(traces::Exit::with_status(status, now()));
+  notify(events::Exit::with_status(status, now()));
 }
 
 }  // namespace copysim::opencl

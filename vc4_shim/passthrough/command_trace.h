@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-#include "traces/process_log.h"
+#include "events/event_stream.h"
 #include "traces/recorder.h"
 
 namespace copysim::opencl {
@@ -23,7 +23,7 @@ struct CopyEnd {
 
 /// What a call put in a queue.
 struct RealCommand {
-  traces::Work work = traces::Work::copy;
+  events::Work work = events::Work::copy;
   std::optional<CopyEnd> source;
   std::optional<CopyEnd> destination;
   Bytes bytes;
@@ -32,31 +32,34 @@ struct RealCommand {
 };
 
 /// The trace of a process on a real OpenCL platform. Any thread may use it.
-class CommandTrace {
+class CommandTrace final : private events::EventStream {
  public:
   CommandTrace(const cl_icd_dispatch& real, const std::filesystem::path& work_directory);
 
-  traces::Origin begin_call();
-  void end_call(const traces::Origin& origin, std::string_view name, cl_int code);
+  events::Origin begin(events::ApiCall& call);
+  void end(events::ApiCall& call, cl_int code);
 
-  void note_buffer(const traces::Origin& origin, cl_mem buffer, std::size_t size);
+  void note_buffer(cl_mem buffer, std::size_t size);
   void note_sub_buffer(cl_mem buffer, cl_mem parent, std::size_t offset);
   /// Call it before the program's last reference goes.
   void note_release(cl_mem buffer);
   /// Takes over one reference to `event`.
-  void note_command(const traces::Origin& origin, cl_command_queue queue, cl_event event,
+  void note_command(const events::Origin& origin, cl_command_queue queue, cl_event event,
                     const RealCommand& command);
 
   /// Records the commands that have ended.
   void collect();
   void note_exit(int status);
   /// In the child of a fork, which must leave the parent's trace alone.
-  void abandon() { m_is_abandoned = true; }
+  void abandon() {
+    m_is_abandoned = true;
+    publish(&events::Observer::forked);
+  }
 
  private:
   struct Pending {
     cl_event event = nullptr;
-    traces::Operation record;
+    events::Operation record;
     std::string kernel;
   };
 
@@ -66,12 +69,13 @@ class CommandTrace {
   };
 
   struct Known {
-    traces::Place place;
+    events::Place place;
     bool is_whole = false;
   };
 
-  [[nodiscard]] Time now() const { return std::chrono::steady_clock::now() - m_start; }
-  traces::Traffic traffic_of(const CopyEnd& end, traces::Access access, Bytes bytes);
+  [[nodiscard]] Time now() const override { return std::chrono::steady_clock::now() - m_start; }
+  events::ThreadState& caller() override;
+  events::Traffic traffic_of(const CopyEnd& end, events::Access access, Bytes bytes);
   /// False if the command has yet to end.
   bool conclude(Pending& command);
 
@@ -79,11 +83,7 @@ class CommandTrace {
   std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
   std::recursive_mutex m_mutex;
   bool m_is_abandoned = false;
-  traces::ProcessLog m_log;
-  traces::Recorder m_recorder{[this](std::string_view packed) {
-    if (!m_is_abandoned) m_log.append(packed);
-  }};
-  std::uint64_t m_threads = 0;
+  traces::DeviceRecorder m_recorder;
   std::uint64_t m_allocations = 0;
   std::map<cl_mem, Known> m_buffers;
   std::map<cl_command_queue, QueueState> m_queues;

@@ -44,9 +44,10 @@ cl_int enqueue(std::string_view name, const RealCommand& command, cl_int (*funct
                std::type_identity_t<std::tuple<Arguments...>> arguments) {
   cl_event event = nullptr;
   cl_event* const wanted = std::exchange(std::get<sizeof...(Arguments) - 1>(arguments), &event);
-  const traces::Origin origin = trace().begin_call();
+  events::ApiCall call{.name = name};
+  const events::Origin origin = trace().begin(call);
   const cl_int code = std::apply(function, arguments);
-  trace().end_call(origin, name, code);
+  trace().end(call, code);
   if (wanted != nullptr && event != nullptr) {
     real.clRetainEvent(event);
     *wanted = event;
@@ -57,9 +58,10 @@ cl_int enqueue(std::string_view name, const RealCommand& command, cl_int (*funct
 }
 
 cl_int await(std::string_view name, auto function, auto... arguments) {
-  const traces::Origin origin = trace().begin_call();
+  events::ApiCall call{.name = name};
+  trace().begin(call);
   const cl_int code = function(arguments...);
-  trace().end_call(origin, name, code);
+  trace().end(call, code);
   trace().collect();
   return code;
 }
@@ -80,7 +82,7 @@ RealCommand running(cl_kernel kernel) {
   real.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, nullptr, &size);
   std::vector<char> name(size);
   real.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, name.data(), nullptr);
-  return {.work = traces::Work::compute, .kernel = name.data()};
+  return {.work = events::Work::compute, .kernel = name.data()};
 }
 
 /// Gives a table's slot a function that takes its arguments as a tuple.
@@ -119,7 +121,7 @@ void intercept_commands() {
   intercept(layered.clEnqueueFillBuffer, [](auto a) {
     const auto& [queue, buffer, pattern, pattern_size, offset, size, count, awaited, event] = a;
     const RealCommand fill{
-        .work = traces::Work::fill, .destination = CopyEnd{buffer, offset}, .bytes = Bytes{size}};
+        .work = events::Work::fill, .destination = CopyEnd{buffer, offset}, .bytes = Bytes{size}};
     return enqueue("clEnqueueFillBuffer", fill, real.clEnqueueFillBuffer, a);
   });
   intercept(layered.clEnqueueNDRangeKernel, [](auto a) {
@@ -176,10 +178,11 @@ void intercept_objects() {
   layered.clCreateBuffer = [](cl_context context, cl_mem_flags flags, size_t size, void* host,
                               cl_int* wanted) {
     cl_int code = CL_SUCCESS;
-    const traces::Origin origin = trace().begin_call();
+    events::ApiCall call{.name = "clCreateBuffer"};
+    trace().begin(call);
     cl_mem buffer = real.clCreateBuffer(context, flags, size, host, &code);
-    if (buffer != nullptr) trace().note_buffer(origin, buffer, size);
-    trace().end_call(origin, "clCreateBuffer", code);
+    if (buffer != nullptr) trace().note_buffer(buffer, size);
+    trace().end(call, code);
     if (wanted != nullptr) *wanted = code;
     return buffer;
   };

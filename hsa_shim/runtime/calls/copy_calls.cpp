@@ -12,15 +12,15 @@ void check_list(uint32_t count, const hsa_signal_t* dependencies) {
   require((count == 0) == (dependencies == nullptr));
 }
 
-Ordering ordering_of(Runtime& runtime, uint32_t count, const hsa_signal_t* dependencies,
-                     hsa_signal_t completion) {
-  Ordering ordering{.timed = runtime.times_copies};
+CopySignals signals_of(Runtime& runtime, uint32_t count, const hsa_signal_t* dependencies,
+                       hsa_signal_t completion) {
+  CopySignals signals{.timed = runtime.times_copies};
   for (const hsa_signal_t signal : std::span{dependencies, count}) {
-    ordering.dependencies.push_back(runtime.signals[signal]);
+    signals.dependencies.push_back(runtime.signals[signal]);
   }
-  ordering.completion = runtime.signals[completion];
-  ordering.completion->has_copy_times |= ordering.timed;
-  return ordering;
+  signals.completion = runtime.signals[completion];
+  signals.completion->has_copy_times |= signals.timed;
+  return signals;
 }
 
 void async_copy(Runtime& runtime, void* destination, hsa_agent_t destination_agent,
@@ -28,15 +28,16 @@ void async_copy(Runtime& runtime, void* destination, hsa_agent_t destination_age
                 const hsa_signal_t* dependencies, hsa_signal_t completion) {
   require(destination != nullptr && source != nullptr);
   check_list(count, dependencies);
-  const Ends ends{runtime.system.agent(destination_agent), runtime.system.agent(source_agent)};
-  Ordering ordering = ordering_of(runtime, count, dependencies, completion);
+  const CopyAgents ends{runtime.system.agent(destination_agent),
+                        runtime.system.agent(source_agent)};
+  CopySignals signals = signals_of(runtime, count, dependencies, completion);
   if (size == 0) return;  // As in ROCr, the signal is never decremented.
 
   const LinearCopy copy{address_of(destination), address_of(source), Bytes{size}};
   if (ends.copier().is_gpu) {
-    runtime.engines(ends.copier().node).copy(ends, copy, ordering);
+    runtime.engines(ends.copier().node).copy(ends, copy, signals);
   } else {
-    start_host_copy(runtime.session, copy, std::move(ordering));
+    start_host_copy(runtime.session, copy, std::move(signals));
   }
 }
 
@@ -46,18 +47,19 @@ void copy_on_engine(Runtime& runtime, void* destination, hsa_agent_t destination
                     bool force_sdma) {
   require(destination != nullptr && source != nullptr);
   check_list(count, dependencies);
-  const Ends ends{runtime.system.agent(destination_agent), runtime.system.agent(source_agent)};
-  const Ordering ordering = ordering_of(runtime, count, dependencies, completion);
+  const CopyAgents ends{runtime.system.agent(destination_agent),
+                        runtime.system.agent(source_agent)};
+  const CopySignals signals = signals_of(runtime, count, dependencies, completion);
   if (size == 0) return;
   require(std::has_single_bit(engine_bit));
   require(ends.copier().is_gpu, HSA_STATUS_ERROR);
   runtime.engines(ends.copier().node)
       .copy_on_engine(std::countr_zero(engine_bit), force_sdma, ends,
-                      {address_of(destination), address_of(source), Bytes{size}}, ordering);
+                      {address_of(destination), address_of(source), Bytes{size}}, signals);
 }
 
 void engine_status(Runtime& runtime, hsa_agent_t destination, hsa_agent_t source, uint32_t* mask) {
-  const Ends ends{runtime.system.agent(destination), runtime.system.agent(source)};
+  const CopyAgents ends{runtime.system.agent(destination), runtime.system.agent(source)};
   require(!ends.is_within_gpu(), HSA_STATUS_ERROR_INVALID_AGENT);
   require(ends.copier().is_gpu, HSA_STATUS_ERROR);
   require(mask != nullptr);
@@ -73,12 +75,12 @@ void copy_rectangle(Runtime& runtime, const hsa_pitched_ptr_t* destination, cons
           range != nullptr && direction != hsaHostToHost);
   check_list(count, dependencies);
   const Agent& gpu = runtime.system.gpu(agent);
-  const Ordering ordering = ordering_of(runtime, count, dependencies, completion);
+  const CopySignals signals = signals_of(runtime, count, dependencies, completion);
   if (range->x == 0 || range->y == 0 || range->z == 0) return;
   require(runtime.options.sdma, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   runtime.engines(gpu.node).copy_rectangle(
       direction == hsaHostToDevice, tile_rectangle({*destination, *to}, {*source, *from}, *range),
-      ordering);
+      signals);
 }
 
 /// The allocation that holds all of the range at an address that GPUs use.
@@ -116,7 +118,7 @@ void blocking_copy(Runtime& runtime, void* destination, const void* source, size
     runtime.engines(*to).copy_and_wait(copy);
   } else if (to && from) {
     // The GPUs may not be peers, so ROCr always goes through the host.
-    const Pool& pool = runtime.system.agent(machine::first_cpu).pools.front();
+    const MemoryPool& pool = runtime.system.agent(machine::first_cpu).pools.front();
     model::Allocation& bounce = runtime.memory.allocate(pool, copy.size);
     bounce.granted.set();
     runtime.engines(*from).copy_and_wait({bounce.range.begin, copy.source, copy.size});

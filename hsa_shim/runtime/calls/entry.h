@@ -77,7 +77,7 @@ template <class Items, class Callback, class Call>
 hsa_status_t iterate(Runtime& runtime, const Items& items, Callback* callback, Call call) {
   require(callback != nullptr);
   for (const auto& item : items) {
-    const preload::InProgram in_program(runtime.session);
+    const session::InProgram in_program(runtime.session);
     if (const hsa_status_t status = call(item); status != HSA_STATUS_SUCCESS) return status;
   }
   return HSA_STATUS_SUCCESS;

@@ -51,7 +51,7 @@ hsa_status_t serialize(Runtime& runtime, hsa_code_object_t object,
                        size_t* size) {
   require(allocate != nullptr && bytes != nullptr && size != nullptr);
   const std::shared_ptr<CodeBytes> file = runtime.code_objects[object];
-  const preload::InProgram in_program(runtime.session);
+  const session::InProgram in_program(runtime.session);
   *size = file->size();
   const hsa_status_t status = allocate(*size, data, bytes);
   if (status == HSA_STATUS_SUCCESS) std::ranges::copy(*file, static_cast<std::byte*>(*bytes));

@@ -46,7 +46,7 @@ void lock_to_pool(Runtime& runtime, void* host, size_t size, const hsa_agent_t* 
   *result = nullptr;
   require(host != nullptr && size != 0 && flags == 0 && count >= 0 &&
           (agents == nullptr) == (count == 0));
-  const Pool& pool = runtime.system.pool(pool_handle);
+  const MemoryPool& pool = runtime.system.pool(pool_handle);
   require(!runtime.platform.topology.is_gpu(pool.owner), invalid_pool);
   const std::vector<NodeId> gpus = count == 0
                                        ? runtime.platform.topology.gpus()
@@ -57,7 +57,7 @@ void lock_to_pool(Runtime& runtime, void* host, size_t size, const hsa_agent_t* 
 
 void lock(Runtime& runtime, void* host, size_t size, const hsa_agent_t* agents, int count,
           void** result) {
-  const Pool& coarse = runtime.system.agent(machine::first_cpu).pools.back();
+  const MemoryPool& coarse = runtime.system.agent(machine::first_cpu).pools.back();
   lock_to_pool(runtime, host, size, agents, count, {coarse.handle()}, 0, result);
 }
 
@@ -70,7 +70,7 @@ void pointer_info(Runtime& runtime, const void* pointer, hsa_amd_pointer_info_t*
   hsa_amd_pointer_info_t info{.size = std::min<uint32_t>(result->size, sizeof info)};
   const model::Allocation* allocation = runtime.memory.allocation_at(address_of(pointer));
   if (allocation != nullptr) {
-    const Memory::Block* block = runtime.memory.block_at(address_of(pointer));
+    const MemoryManager::Block* block = runtime.memory.block_at(address_of(pointer));
     const bool locked = allocation->kind == model::MemoryKind::locked;
     info.type = locked ? HSA_EXT_POINTER_TYPE_LOCKED : HSA_EXT_POINTER_TYPE_HSA;
     info.agentBaseAddress = pointer_to(allocation->range.begin);
@@ -90,16 +90,16 @@ void pointer_info(Runtime& runtime, const void* pointer, hsa_amd_pointer_info_t*
     if (agent->is_gpu && allocation->granted[index_of(agent->node)])
       agents.push_back(agent->handle());
   }
-  const preload::InProgram in_program(runtime.session);
+  const session::InProgram in_program(runtime.session);
   *accessible = static_cast<hsa_agent_t*>(allocate(agents.size() * sizeof(hsa_agent_t)));
   require(*accessible != nullptr || agents.empty(), HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   std::ranges::copy(agents, *accessible);
   *count = agents.size();
 }
 
-Memory::Block& block_of(Runtime& runtime, const void* pointer, hsa_status_t otherwise) {
+MemoryManager::Block& block_of(Runtime& runtime, const void* pointer, hsa_status_t otherwise) {
   require(pointer != nullptr);
-  Memory::Block* block = runtime.memory.block_at(address_of(pointer));
+  MemoryManager::Block* block = runtime.memory.block_at(address_of(pointer));
   if (block == nullptr) throw StatusError{otherwise};
   return *block;
 }
@@ -117,10 +117,10 @@ void add_free_callback(Runtime& runtime, void* pointer, hsa_amd_deallocation_cal
 
 void remove_free_callback(Runtime& runtime, void* pointer,
                           hsa_amd_deallocation_callback_t function) {
-  const auto matches = [&](const Memory::FreeCallback& callback) {
+  const auto matches = [&](const MemoryManager::FreeCallback& callback) {
     return callback.pointer == pointer && callback.function == function;
   };
-  Memory::Block& block = block_of(runtime, pointer, HSA_STATUS_ERROR_INVALID_ARGUMENT);
+  MemoryManager::Block& block = block_of(runtime, pointer, HSA_STATUS_ERROR_INVALID_ARGUMENT);
   require(std::erase_if(block.callbacks, matches) != 0);
 }
 

@@ -9,7 +9,8 @@ namespace copysim::hsa {
 namespace {
 
 /// Regions and pools number these attributes alike.
-bool shared_info(const Runtime& runtime, const Pool& pool, std::uint32_t attribute, void* value) {
+bool shared_info(const Runtime& runtime, const MemoryPool& pool, std::uint32_t attribute,
+                 void* value) {
   const Bytes size =
       pool.is_global() ? runtime.platform.topology.memory(pool.owner).size : model::gfx9::lds_size;
   switch (attribute) {
@@ -26,13 +27,13 @@ bool shared_info(const Runtime& runtime, const Pool& pool, std::uint32_t attribu
   return true;
 }
 
-size_t largest_allocation(const Runtime& runtime, const Pool& pool) {
+size_t largest_allocation(const Runtime& runtime, const MemoryPool& pool) {
   return pool.is_global() ? runtime.platform.topology.memory(pool.owner).size.count() : 0;
 }
 
 void region_info(Runtime& runtime, hsa_region_t region, std::uint32_t attribute, void* value) {
   require(value != nullptr);
-  const Pool& pool = runtime.system.pool(region);
+  const MemoryPool& pool = runtime.system.pool(region);
   if (shared_info(runtime, pool, attribute, value)) return;
   switch (attribute) {
     case HSA_REGION_INFO_ALLOC_MAX_SIZE:
@@ -51,7 +52,7 @@ void region_info(Runtime& runtime, hsa_region_t region, std::uint32_t attribute,
 void pool_info(Runtime& runtime, hsa_amd_memory_pool_t handle, std::uint32_t attribute,
                void* value) {
   require(value != nullptr);
-  const Pool& pool = runtime.system.pool(handle);
+  const MemoryPool& pool = runtime.system.pool(handle);
   if (shared_info(runtime, pool, attribute, value)) return;
   const bool on_gpu = runtime.platform.topology.is_gpu(pool.owner);
   switch (attribute) {
@@ -86,7 +87,7 @@ void agent_pool_info(Runtime& runtime, hsa_agent_t agent_handle, hsa_amd_memory_
                      std::uint32_t attribute, void* value) {
   require(value != nullptr);
   const Agent& agent = runtime.system.agent(agent_handle);
-  const Pool& pool = runtime.system.pool(pool_handle);
+  const MemoryPool& pool = runtime.system.pool(pool_handle);
   const hsa_amd_memory_pool_access_t access = runtime.system.access(agent, pool);
   const bool linked =
       access != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED && agent.node != pool.owner;
@@ -107,7 +108,7 @@ void agent_pool_info(Runtime& runtime, hsa_agent_t agent_handle, hsa_amd_memory_
 hsa_status_t iterate_pools(Runtime& runtime, hsa_agent_t agent,
                            hsa_status_t (*callback)(hsa_amd_memory_pool_t, void*), void* data) {
   return iterate(runtime, runtime.system.agent(agent).pools, callback,
-                 [&](const Pool& pool) { return callback({pool.handle()}, data); });
+                 [&](const MemoryPool& pool) { return callback({pool.handle()}, data); });
 }
 
 /// ROCr lists the host's regions for every agent, but a GPU's own only for the first GPU.
@@ -117,9 +118,9 @@ hsa_status_t iterate_regions(Runtime& runtime, hsa_agent_t handle,
   const auto first_gpu = std::ranges::find_if(runtime.system.visible(), &Agent::is_gpu);
   std::vector<hsa_region_t> regions;
   if (agent.is_gpu && *first_gpu == &agent) {
-    for (const Pool& pool : agent.pools) regions.push_back({pool.handle()});
+    for (const MemoryPool& pool : agent.pools) regions.push_back({pool.handle()});
   }
-  for (const Pool& pool : runtime.system.agent(machine::first_cpu).pools) {
+  for (const MemoryPool& pool : runtime.system.agent(machine::first_cpu).pools) {
     regions.push_back({pool.handle()});
   }
   return iterate(runtime, regions, callback,

@@ -7,7 +7,7 @@ namespace copysim::hsa {
 namespace {
 
 hsa_status_t init() {
-  preload::Session* session = preload::Session::open();
+  session::Session* session = session::Session::open();
   if (session == nullptr) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   const preload::Turn turn(&session->hooks());
   Runtime::start(*session).add_user();

@@ -6,7 +6,7 @@ target_sources(copysim_functional PRIVATE
   comparison_ops.cpp
   control_ops.cpp
   conversion_ops.cpp
-  convoy.cpp
+  lockstep.cpp
   cross_lane_ops.cpp
   disassembler.cpp
   dispatcher.cpp

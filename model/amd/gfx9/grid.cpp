@@ -175,17 +175,17 @@ std::string Grid::describe_loop() const {
   return poll ? "keeps polling " + *poll : "is in a loop that it cannot leave";
 }
 
-void Grid::describe(traces::Operation& record) const {
+void Grid::describe(events::Operation& record) const {
   record.work = m_memory.work();
-  record.kernel = {.name = m_context.recorder.kernel_name(m_descriptor),
+  record.kernel = {.name = m_context.events.kernel_name(m_descriptor),
                    .waves = m_waves,
                    .cycles = m_cycles,
                    .stalls = m_memory.stalls()};
   m_memory.footprint().describe(record, m_context.topology, m_gpu);
-  if (record.work != traces::Work::compute) {
-    record.engine = traces::Engine::blit;
+  if (record.work != events::Work::compute) {
+    record.engine = events::Engine::blit;
   } else if (!record.links.empty()) {
-    record.engine = traces::Engine::kernel;
+    record.engine = events::Engine::kernel;
   }
 }
 

@@ -32,7 +32,7 @@ class Grid {
   [[nodiscard]] u64 cycles_without_progress() const { return m_cycles - m_cycles_at_progress; }
 
   /// Says what the finished kernel did. One that only moved data is a copy or a fill.
-  void describe(traces::Operation& record) const;
+  void describe(events::Operation& record) const;
 
  private:
   /// Returns false if it stopped early because all waves were waiting for something outside.

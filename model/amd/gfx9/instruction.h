@@ -102,10 +102,10 @@ struct Instruction;
 struct Opcode;
 using Execute = void (*)(Wave&, const Instruction&);
 /// Tries to execute it on progressions, which hold up to `last_lane`. That is beyond the wave if
-/// it leads a convoy. If it returns false, it has changed nothing.
+/// it leads a lockstep. If it returns false, it has changed nothing.
 using Shortcut = bool (*)(Wave&, const Instruction&, u32 last_lane);
 
-/// What a convoy of waves can do with an instruction that no shortcut serves.
+/// What a lockstep of waves can do with an instruction that no shortcut serves.
 enum class Sharing : u8 {
   none,
   once,  ///< It does the same in every wave, and touches no vector register.

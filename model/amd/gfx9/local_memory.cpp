@@ -10,8 +10,8 @@
 namespace copysim::model::gfx9 {
 
 std::byte* beyond_the_end(const char* memory, u32 address, u32 size, u32 limit,
-                          traces::Access access) {
-  if (access == traces::Access::write) {
+                          events::Access access) {
+  if (access == events::Access::write) {
     throw DeviceError::fault(
         fmt::format("write of {} bytes at offset {} of {}, which has only {} bytes", size,
                     static_cast<i32>(address), memory, limit));

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "events/records.h"
 #include "model/amd/gfx9/integers.h"
-#include "traces/events.h"
 
 /// Memory that only a kernel sees. It never reaches the fabric. As on hardware, it starts with
 /// whatever was left there, and reading past its end gives zeros. Writing there is a fault.
@@ -13,7 +13,7 @@ namespace copysim::model::gfx9 {
 
 /// Stands in for what is out of range. Throws DeviceError for a write.
 std::byte* beyond_the_end(const char* memory, u32 address, u32 size, u32 limit,
-                          traces::Access access);
+                          events::Access access);
 
 /// A workgroup's local data share.
 class Lds {
@@ -27,7 +27,7 @@ class Lds {
     return u64{address} + size <= m_bytes.size();
   }
 
-  std::byte* at(u32 address, u32 size, traces::Access access) {
+  std::byte* at(u32 address, u32 size, events::Access access) {
     return contains(address, size) ? &m_bytes[address]
                                    : beyond_the_end("LDS", address, size, m_bytes.size(), access);
   }
@@ -59,7 +59,7 @@ class Scratch {
     if (end > m_stride && end <= m_limit) grow(end);
   }
 
-  std::byte* at(u32 lane, u32 address, u32 size, traces::Access access) {
+  std::byte* at(u32 lane, u32 address, u32 size, events::Access access) {
     return contains(address, size)
                ? &m_bytes[std::size_t{lane} * m_stride + address]
                : beyond_the_end("private memory", address, size, m_limit, access);

@@ -39,7 +39,7 @@ class LoopMemory {
   AddressSpace& m_space;
   const WaveMemory& m_memory;
   std::unordered_map<const std::byte*, Word> m_words;
-  std::unordered_map<traces::AllocationId, Address> m_allocations;
+  std::unordered_map<events::AllocationId, Address> m_allocations;
   const Word* m_polled = nullptr;
   u64 m_revision = 0;
   bool m_has_global_variables = false;

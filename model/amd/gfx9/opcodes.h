@@ -118,7 +118,7 @@ class Opcodes {
   /// The entry to fill for the mnemonic that these parts make.
   Opcode& operator()(std::string_view first, std::string_view second = {},
                      std::string_view third = {}, std::string_view fourth = {});
-  /// Takes in the instructions that `add` defines, as ones that a convoy executes once.
+  /// Takes in the instructions that `add` defines, as ones that a lockstep executes once.
   void add_uniform(void (*add)(Opcodes&));
 
  private:

@@ -57,14 +57,14 @@ bool WaveMemory::reads_only_arguments(const Window& window) const {
          nearby.contains(window.touched.begin, window.touched.size());
 }
 
-traces::Work WaveMemory::work() const {
+events::Work WaveMemory::work() const {
   const Bytes read = m_footprint.total(Access::read);
   const Bytes written = m_footprint.total(Access::write);
   // What was read and not stored was looked at, as in a search.
-  if (m_computes || written == Bytes{} || read > written) return traces::Work::compute;
+  if (m_computes || written == Bytes{} || read > written) return events::Work::compute;
   // A copy may take a few of its bytes through scalar loads, which are not counted.
-  if (read * 2 > written) return traces::Work::copy;
-  return read <= m_lone_reads ? traces::Work::fill : traces::Work::compute;
+  if (read * 2 > written) return events::Work::copy;
+  return read <= m_lone_reads ? events::Work::fill : events::Work::compute;
 }
 
 bool WaveMemory::end_slice(Load& load) {

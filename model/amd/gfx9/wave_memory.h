@@ -71,7 +71,7 @@ class WaveMemory {
   bool end_slice(Load& load);
 
   /// What the kernel's accesses so far amount to.
-  [[nodiscard]] traces::Work work() const;
+  [[nodiscard]] events::Work work() const;
   [[nodiscard]] FractionalTime latest_clock_reading() const { return m_latest_clock_reading; }
   [[nodiscard]] u64 stalls() const { return m_stalls; }
   [[nodiscard]] u64 interrupts() const { return m_interrupts; }
@@ -119,7 +119,7 @@ class WaveMemory {
   Address m_arguments;
   Touches* m_touches;
   std::array<std::vector<Window>, 2> m_windows;  ///< For reads, and for writes.
-  std::map<std::pair<traces::AllocationId, Access>, AddressRange> m_reached;
+  std::map<std::pair<events::AllocationId, Access>, AddressRange> m_reached;
   Footprint m_footprint;
   bool m_computes = false;
   Bytes m_lone_reads;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/amd/gfx9/convoy.h"
+#include "model/amd/gfx9/lockstep.h"
 #include "model/amd/gfx9/loop_follower.h"
 
 namespace copysim::model::gfx9 {
@@ -103,7 +103,7 @@ void Workgroup::enter_slice(u64 number) {
 bool Workgroup::take_turn(Program& program, Effort& effort) {
   const u64 end = effort.cycles + turn * alive;
   bool is_new = waves.front().cycles == 0;
-  if (is_new) run_in_convoy(program, waves, turn);
+  if (is_new) run_in_lockstep(program, waves, turn);
   for (;; is_new = false) {
     std::size_t at_barrier = 0;
     std::size_t polling = 0;

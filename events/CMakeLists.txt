@@ -1,0 +1,2 @@
+copysim_component(copysim_events STATIC event_stream.cpp)
+target_link_libraries(copysim_events PUBLIC copysim_common)

@@ -1,0 +1,75 @@
+#include "hip_shim/publisher.h"
+
+#include <fmt/format.h>
+
+namespace copysim::hip {
+namespace {
+
+// HIP's own values.
+constexpr Word legacy_stream = 1;
+constexpr Word per_thread_stream = 2;
+constexpr int error_not_ready = 600;
+
+}  // namespace
+
+std::uint64_t Publisher::stream_id(const Call& call, events::ThreadId thread) {
+  const bool is_per_thread =
+      call.stream == per_thread_stream || (call.stream == 0 && call.function.is_per_thread);
+  if (!is_per_thread && call.stream <= legacy_stream) return 0;
+  std::uint64_t& id = is_per_thread ? m_per_thread_streams[thread] : m_streams[call.stream];
+  if (id == 0) id = ++m_stream_count;
+  return id;
+}
+
+void Publisher::call_began(Call& call) {
+  const events::LockedStream stream(&m_lock);
+  if (!stream) return;
+  events::ActiveHipCall& event = call.event;
+  event.by.hip_call = events::HipCallId{++m_calls};
+  event.thread = stream->caller_id();
+  event.name = call.function.name;
+  event.start = stream->now();
+  if (call.function.stream != no_stream) event.by.stream = stream_id(call, event.thread);
+  stream->caller().hip_call = &event;
+  stream->publish(&events::Observer::hip_call_began, event);
+}
+
+void Publisher::call_ended(Call& call, int error) {
+  const events::LockedStream stream(&m_lock);
+  if (!stream) return;
+  events::ActiveHipCall& event = call.event;
+  const Function& function = call.function;
+  stream->caller().hip_call = nullptr;
+  if (function.effect == Effect::polls && error == error_not_ready) return;
+
+  if (error != 0) {
+    event.error = error;
+  } else if (function.effect == Effect::creates_stream) {
+    event.by.stream = stream_id(call, event.thread);
+  } else if (function.effect == Effect::destroys_stream) {
+    m_streams.erase(call.stream);
+  }
+  event.end = stream->now();
+  stream->notify(static_cast<const events::HipCall&>(event));
+
+  if (error != 0 && function.feature != nullptr && m_gpus == Gpus::simulated &&
+      !event.has_finding) {
+    stream->report_once(events::FindingKind::unsupported,
+                        fmt::format("{} failed, since copysim does not simulate {}\n      at {}",
+                                    event.name, function.feature, event.place));
+  }
+}
+
+void Publisher::range_started(std::uint64_t id, std::string_view name) {
+  if (const events::LockedStream stream{&m_lock}) {
+    stream->notify(events::RangeStart{id, stream->caller_id(), name, stream->now()});
+  }
+}
+
+void Publisher::range_ended(std::uint64_t id) {
+  if (const events::LockedStream stream{&m_lock}) {
+    stream->notify(events::RangeEnd{id, stream->caller_id(), stream->now()});
+  }
+}
+
+}  // namespace copysim::hip

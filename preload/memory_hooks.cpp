@@ -1,0 +1,71 @@
+#include <cstring>
+
+#include <strings.h>
+#include <cwchar>
+#include "common/next_symbol.h"
+#include "preload/simulator.h"
+
+namespace {
+
+[[gnu::noinline]] void charge_if_it_matters(copysim::preload::Simulator* simulator,
+                                            void* destination, const void* source,
+                                            std::size_t size) {
+  if (!simulator->may_matter(destination, source, size)) return;
+  const copysim::preload::Turn turn(simulator);
+  turn->charge_copy(destination, source, size);
+}
+
+/// Most processes never get further than this.
+[[gnu::always_inline]] inline void charge(void* destination, const void* source, std::size_t size) {
+  if (auto* simulator = copysim::preload::simulator_for_caller()) [[unlikely]] {
+    charge_if_it_matters(simulator, destination, source, size);
+  }
+}
+
+}  // namespace
+
+// The time passes first, and the bytes land at its end.
+extern "C" {
+
+void* memcpy(void* destination, const void* source, std::size_t size) noexcept {
+  charge(destination, source, size);
+  // Old binaries expect memcpy to cope with overlap, and this hook answers for every version.
+  return COPYSIM_NEXT(memmove)(destination, source, size);
+}
+
+void* memmove(void* destination, const void* source, std::size_t size) noexcept {
+  charge(destination, source, size);
+  return COPYSIM_NEXT(memmove)(destination, source, size);
+}
+
+void* memset(void* destination, int value, std::size_t size) noexcept {
+  charge(destination, nullptr, size);
+  return COPYSIM_NEXT(memset)(destination, value, size);
+}
+
+void* mempcpy(void* destination, const void* source, std::size_t size) noexcept {
+  return static_cast<char*>(memmove(destination, source, size)) + size;
+}
+
+void bcopy(const void* source, void* destination, std::size_t size) noexcept {
+  memmove(destination, source, size);
+}
+
+void bzero(void* destination, std::size_t size) noexcept { memset(destination, 0, size); }
+
+void explicit_bzero(void* destination, std::size_t size) noexcept { memset(destination, 0, size); }
+
+wchar_t* wmemcpy(wchar_t* destination, const wchar_t* source, std::size_t count) noexcept {
+  return wmemmove(destination, source, count);
+}
+
+wchar_t* wmemmove(wchar_t* destination, const wchar_t* source, std::size_t count) noexcept {
+  return static_cast<wchar_t*>(memmove(destination, source, count * sizeof(wchar_t)));
+}
+
+wchar_t* wmemset(wchar_t* destination, wchar_t value, std::size_t count) noexcept {
+  charge(destination, nullptr, count * sizeof(wchar_t));
+  return COPYSIM_NEXT(wmemset)(destination, value, count);
+}
+
+}  // extern "C"

@@ -1,0 +1,147 @@
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdarg>
+#include <cstdint>
+
+#include "common/address.h"
+#include "common/next_symbol.h"
+#include "preload/early_start.h"
+#include "preload/simulator.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): LeakSanitizer's own.
+extern "C" __attribute__((weak)) void __lsan_do_leak_check();
+
+using copysim::preload::Deadline;
+using copysim::preload::simulator_for_caller;
+using copysim::preload::Turn;
+using copysim::preload::Wakeup;
+
+namespace {
+
+using Arguments = std::array<long, 6>;
+
+long real_syscall(long number, const Arguments& a) {
+  return COPYSIM_NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr): system calls take their pointers as numbers.
+
+/// Returns an errno value.
+int wait_on_futex(const Turn& turn, const Arguments& arguments) {
+  const auto* word = reinterpret_cast<const volatile std::uint32_t*>(arguments[0]);
+  const auto operation = static_cast<int>(arguments[1]);
+  const auto expected = static_cast<std::uint32_t>(arguments[2]);
+  const auto* timeout = reinterpret_cast<const timespec*>(arguments[3]);
+
+  Deadline deadline;
+  if (timeout != nullptr && (operation & FUTEX_CMD_MASK) == FUTEX_WAIT) {
+    deadline = turn->deadline_after(*timeout);
+  } else if (timeout != nullptr) {
+    deadline = {(operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC,
+                *timeout};
+  }
+  while (*word == expected) {
+    const Wakeup wakeup = turn->park(const_cast<const std::uint32_t*>(word), "a futex",
+                                     timeout != nullptr ? &deadline : nullptr);
+    if (wakeup != Wakeup::look_again) return wakeup == Wakeup::woken ? 0 : ETIMEDOUT;
+  }
+  return EAGAIN;
+}
+
+long futex(const Arguments& arguments) {
+  const int command = static_cast<int>(arguments[1]) & FUTEX_CMD_MASK;
+  int error = 0;
+  long woken = 0;
+  if (const Turn turn; turn && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET)) {
+    error = wait_on_futex(turn, arguments);
+  } else if (turn && (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET)) {
+    // Threads that began to wait before the simulation started are asleep in the kernel.
+    woken =
+        turn->wake(reinterpret_cast<const void*>(arguments[0]), static_cast<int>(arguments[2])) +
+        real_syscall(SYS_futex, arguments);
+  } else {
+    error = ENOSYS;
+  }
+  if (error == ENOSYS) return real_syscall(SYS_futex, arguments);
+  if (error != 0) errno = error;
+  return error != 0 ? -1 : woken;
+}
+
+// NOLINTEND(performance-no-int-to-ptr)
+
+/// The real join follows the simulated one, and waits only for the thread's last few instructions.
+int join(pthread_t handle, void** result, const Deadline* deadline) {
+  Wakeup wakeup = Wakeup::look_again;
+  if (const Turn turn; turn) {
+    wakeup = turn->await_thread(handle, deadline);
+    if (wakeup == Wakeup::timed_out) return ETIMEDOUT;
+    if (wakeup == Wakeup::woken) return COPYSIM_NEXT(pthread_join)(handle, result);
+  }
+  // The scheduler does not know this thread.
+  if (deadline == nullptr) return COPYSIM_NEXT(pthread_join)(handle, result);
+  timespec limit = deadline->at;
+  if (const Turn turn; turn) limit = turn->on_real_clock(*deadline);
+  return COPYSIM_NEXT(pthread_clockjoin_np)(handle, result, deadline->clock, &limit);
+}
+
+/// LeakSanitizer yields until a clone of the process, which runs in real time, has done the work.
+bool is_checking_for_leaks() {
+  siginfo_t clone{};
+  return __lsan_do_leak_check != nullptr &&
+         waitid(P_ALL, 0, &clone, WEXITED | WNOHANG | WNOWAIT | __WCLONE) == 0;
+}
+
+}  // namespace
+
+extern "C" {
+
+int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, void* (*routine)(void*),
+                   void* argument) noexcept {
+  copysim::preload::start_scheduling_if_gpu_program();
+  if (const Turn turn; turn) return turn->create_thread(handle, attributes, routine, argument);
+  return COPYSIM_NEXT(pthread_create)(handle, attributes, routine, argument);
+}
+
+int pthread_join(pthread_t handle, void** result) { return join(handle, result, nullptr); }
+
+int pthread_timedjoin_np(pthread_t handle, void** result, const timespec* limit) {
+  if (limit == nullptr) return join(handle, result, nullptr);
+  const Deadline deadline{CLOCK_REALTIME, *limit};
+  return join(handle, result, &deadline);
+}
+
+int pthread_cancel(pthread_t handle) {
+  const int status = COPYSIM_NEXT(pthread_cancel)(handle);
+  if (const Turn turn; turn) turn->disturb_thread(handle);
+  return status;
+}
+
+int sched_yield() noexcept {
+  const Turn turn;
+  if (!turn || is_checking_for_leaks()) return COPYSIM_NEXT(sched_yield)();
+  turn->yield();
+  return 0;
+}
+
+/// Futures and C++20's waits reach the futex through here.
+long syscall(long number, ...) noexcept {
+  Arguments arguments{};
+  va_list list;
+  va_start(list, number);
+  for (long& argument : arguments) argument = va_arg(list, long);
+  va_end(list);
+  if (number == SYS_futex && simulator_for_caller() != nullptr) return futex(arguments);
+  if (number == SYS_execve) {
+    return execve(copysim::pointer_to<char>(arguments[0]), copysim::pointer_to<char*>(arguments[1]),
+                  copysim::pointer_to<char*>(arguments[2]));
+  }
+  if (number == SYS_exit_group) _exit(static_cast<int>(arguments[0]));
+  return real_syscall(number, arguments);
+}
+
+}  // extern "C"

@@ -1,0 +1,199 @@
+#include "session/session.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include "common/give_up.h"
+#include "common/libraries.h"
+#include "common/run_environment.h"
+#include "model/machine/machine_file.h"
+#include "preload/deep_binding.h"
+#include "preload/early_start.h"
+#include "preload/program_heap.h"
+#include "session/traps.h"
+
+namespace copysim::session {
+namespace {
+
+std::atomic<Session*> the_session = nullptr;
+std::atomic<Session*> open_session = nullptr;
+
+HostTime host_time() {
+  return std::getenv(run_environment::measured_host_time) != nullptr ? HostTime::measured
+                                                                     : HostTime::free;
+}
+
+/// They are if they were preloaded, and not merely loaded as something that the simulator needs.
+bool hooks_come_before_libc() {
+  const link_map* libc = library_named("libc.so");
+  const link_map* library = library_named("libcopysim_preload.so");
+  while (library != nullptr && library != libc) library = library->l_next;
+  return library != nullptr;
+}
+
+}  // namespace
+
+Session* Session::current() { return open_session; }
+
+Session* Session::instance() {
+  const char* work_directory = std::getenv(run_environment::work_directory);
+  if (work_directory == nullptr) return the_session;
+
+  ++simulator_depth;
+  static std::once_flag once;
+  std::call_once(once, [&] {
+    preload::program_heap::open();
+    try {
+      auto* session = new Session(work_directory);
+      session->m_hooks.return_to_program();
+      the_session = session;
+      attached_simulator = &session->m_hooks;
+    } catch (const std::exception& error) {
+      give_up(error.what());
+    }
+  });
+  --simulator_depth;
+  return the_session;
+}
+
+void Session::start_scheduling() { instance(); }
+
+Session* Session::open() {
+  preload::deep_binding::rebind();
+  if (Session* session = open_session) return session;
+  Session* session = instance();
+  if (session == nullptr) {
+    std::fputs("copysim: this library works only under `copysim run`\n", stderr);
+    return nullptr;
+  }
+
+  static std::once_flag once_after_fork;
+  if (session->m_is_forked_child) {
+    // The parent had opened no GPU, so its machine is as good as new.
+    std::call_once(once_after_fork, [&] {
+      session->m_scheduler.resume_after_fork();
+      session->m_watchdog.emplace(session->m_scheduler);
+
+      session->m_is_forked_child = false;
+      session->m_process = getpid();
+      TimeStampCounter::trap_on_this_thread();
+      attached_simulator = &session->m_hooks;
+    });
+  }
+  const Turn turn(&session->m_hooks);
+  session->announce_gpu();
+  return session;
+}
+
+Session::Session(const std::filesystem::path& work_directory)
+    : m_platform(machine::load_machine((work_directory / run_environment::machine_file).string()),
+                 *this),
+      m_scheduler(m_platform, [this](const model::DeviceError& error) { stop(error); }),
+      m_hooks(
+          m_platform, m_scheduler, [this](const model::DeviceError& error) { stop(error); },
+          [this](int status) { end_process(status); }, host_time()),
+      m_watchdog(std::in_place, m_scheduler) {
+  m_scheduler.keep_real_pace(true);
+  m_platform.moves_payloads = std::getenv(run_environment::timing_only) == nullptr;
+  // HSA's timestamps count from boot.
+  m_platform.first_tick = m_hooks.start_of(CLOCK_BOOTTIME);
+  traps::install([this](Address address) { stop_for_fault_at(address); });
+  m_time_stamp_counter.emplace(m_scheduler, m_platform.machine.host);
+  pthread_atfork(nullptr, nullptr, [] { the_session.load()->enter_forked_child(); });
+  subscribe_observers(*this, work_directory);
+}
+
+events::ThreadState& Session::caller() {
+  Thread* thread = Scheduler::caller();
+  return thread != nullptr ? *thread : EventStream::caller();
+}
+
+void Session::announce_gpu() {
+  if (std::exchange(m_has_opened_gpu, true)) return;
+  m_scheduler.keep_real_pace(false);
+  publish(&events::Observer::gpu_opened);
+  if (host_time() == HostTime::measured) m_scheduler.mark_unrepeatable("host time is measured");
+  if (const link_map* hip = library_named(hip_library)) record_library("HIP", *hip);
+  if (!hooks_come_before_libc()) {
+    report_unsupported(
+        "the process was started without copysim's libraries in LD_PRELOAD, so its "
+        "clocks, threads and memcpy calls cannot be seen. A wrapper that is linked statically or "
+        "setuid has to pass that variable on");
+  }
+  open_session = this;
+}
+
+/// The child runs in real time, and must leave the parent's trace alone.
+void Session::enter_forked_child() {
+  attached_simulator = nullptr;
+  m_is_forked_child = true;
+
+  prctl(PR_SET_TSC, PR_TSC_ENABLE);
+  m_scheduler.forget_other_threads();
+  publish(&events::Observer::forked);
+}
+
+void Session::stop_for_fault_at(Address address) {
+  model::AddressSpace& memory = m_platform.memory;
+  if (memory.may_be_device(address)) {
+    const Turn turn;
+    if (memory.is_hidden_from_cpu(address)) {
+      std::string message = memory.describe_cpu_fault(address);
+      publish(&events::Observer::explain, events::FindingKind::fault, address, message);
+      stop(model::DeviceError::fault(message));
+    }
+  }
+  if (const model::Allocation* lock = simulator_depth > 0 ? memory.find_lock(address) : nullptr) {
+    stop(model::DeviceError::fault(
+        "a GPU touched " + memory.describe(lock->range.begin + (address - address_of(lock->data))) +
+        ", which the program has freed or protected since it was locked"));
+  }
+}
+
+void Session::end_process(int status) {
+  // The child of a vfork shares this object.
+  if (!m_has_opened_gpu || getpid() != m_process) return;
+  const Turn turn(&m_hooks);
+  m_scheduler.drain_hardware();
+  auto exit = events::Exit::with_status(status, m_scheduler.now());
+  exit.thread = caller_id();
+  exit.before = Scheduler::activity().close({});
+
+  notify(exit);
+}
+
+void Session::record_library(std::string_view name, const link_map& library) {
+  const std::string release = release_of(library);
+  notify(events::Library{name, release});
+}
+
+void Session::report_unsupported(std::string message) {
+  if (events::ActiveHipCall* call = caller().hip_call) {
+    call->has_finding = true;
+    message += fmt::format(", which {} needs\n      at {}", call->name, call->place);
+  }
+  report_once(events::FindingKind::unsupported, message);
+}
+
+void Session::stop(const model::DeviceError& error) {
+  if (!m_is_forked_child) announce_gpu();
+  std::string message = error.what();
+  publish(&events::Observer::explain, error.kind(), std::nullopt, message);
+  report(error.kind(), message);
+  if (m_is_forked_child) dprintf(STDERR_FILENO, "copysim: in a forked child: %s\n", error.what());
+  leave_process(run_environment::finding_status);
+}
+
+}  // namespace copysim::session
+
+void copysim_start_scheduling() { copysim::session::Session::start_scheduling(); }
+
+void copysim_report_bypass(const char* message) {
+  using namespace copysim::session;
+  Session* session = Session::open();
+  const Turn turn(&session->hooks());
+  session->report_unsupported(message);
+}

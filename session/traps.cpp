@@ -1,0 +1,96 @@
+#include "session/traps.h"
+
+#include <array>
+#include <list>
+
+#include "preload/simulator.h"
+
+namespace copysim::session::traps {
+namespace {
+
+using preload::simulator_depth;
+
+constexpr greg_t single_step_flag = 0x100;
+
+auto& fault_handlers = *new std::list<FaultHandler>;
+__thread StepHandler step_handler __attribute__((tls_model("initial-exec"))) = nullptr;
+
+struct sigaction& programs_action(int signal) {
+  static constinit std::array<struct sigaction, 2> actions{};
+  return actions[signal == SIGSEGV ? 0 : 1];
+}
+
+/// Does what the kernel would have done with the program's own action.
+void pass_to_program(int signal, siginfo_t* info, void* context) {
+  const struct sigaction action = programs_action(signal);
+  if (action.sa_handler == SIG_IGN && info->si_code <= 0) return;
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+    ++simulator_depth;
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+    return;
+  }
+
+  if ((action.sa_flags & SA_RESETHAND) != 0) programs_action(signal) = {};
+  sigset_t blocked = action.sa_mask;
+  if ((action.sa_flags & SA_NODEFER) == 0) sigaddset(&blocked, signal);
+  ++simulator_depth;
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  --simulator_depth;
+  if ((action.sa_flags & SA_SIGINFO) != 0) {
+    action.sa_sigaction(signal, info, context);
+  } else {
+    action.sa_handler(signal);
+  }
+}
+
+void on_trap(int signal, siginfo_t* info, void* pointer) {
+  auto& context = *static_cast<ucontext_t*>(pointer);
+  if (signal == SIGTRAP && step_handler != nullptr) {
+    if (step_handler(context)) return;
+    step_handler = nullptr;
+    context.uc_mcontext.gregs[REG_EFL] &= ~single_step_flag;
+    return;
+  }
+  if (signal == SIGSEGV && info->si_code > 0) {
+    for (const FaultHandler& handler : fault_handlers) {
+      if (handler(address_of(info->si_addr), context)) return;
+    }
+  }
+  pass_to_program(signal, info, pointer);
+}
+
+}  // namespace
+
+void install(std::function<void(Address)> on_crash) {
+  fault_handlers.emplace_back(
+      [on_crash = std::move(on_crash)](Address address, ucontext_t& context) {
+        const AsReturnAddress shifted(context);
+        on_crash(address);
+        return false;
+      });
+  struct sigaction action {};
+  action.sa_sigaction = on_trap;
+  // A handler may run the model, whose own faults must still be caught.
+  action.sa_flags = SA_SIGINFO | SA_NODEFER;
+  sigaction(SIGTRAP, &action, &programs_action(SIGTRAP));
+  action.sa_flags |= SA_ONSTACK;
+  sigaction(SIGSEGV, &action, &programs_action(SIGSEGV));
+}
+
+void exchange_programs_action(int signal, const struct sigaction* action, struct sigaction* old) {
+  const struct sigaction before = programs_action(signal);
+  if (action != nullptr) programs_action(signal) = *action;
+  if (old != nullptr) *old = before;
+}
+
+void add_fault_handler(FaultHandler handler) { fault_handlers.push_front(std::move(handler)); }
+
+void start_stepping(ucontext_t& context, StepHandler handler) {
+  step_handler = handler;
+  context.uc_mcontext.gregs[REG_EFL] |= single_step_flag;
+}
+
+bool is_stepping() { return step_handler != nullptr; }
+
+}  // namespace copysim::session::traps

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <ucontext.h>
+
+#include <csignal>
+#include <functional>
+
+#include "common/address.h"
+
+/// SIGSEGV and SIGTRAP, which copysim shares with the program.
+namespace copysim::session::traps {
+
+/// Takes both signals over. A fault that no handler takes goes to `on_crash`, and if that returns,
+/// to the program's own action.
+void install(std::function<void(Address)> on_crash);
+/// As `sigaction`, for the program's action on one of the two.
+void exchange_programs_action(int signal, const struct sigaction* action, struct sigaction* old);
+
+/// Returns true if the access may be tried again. Later handlers are asked first.
+using FaultHandler = std::function<bool(Address, ucontext_t&)>;
+void add_fault_handler(FaultHandler handler);
+
+/// Stacks are read as return addresses, which lie just past the instructions that they stand for.
+/// While this lasts, that of a faulting thread can be read the same way.
+class AsReturnAddress {
+ public:
+  explicit AsReturnAddress(ucontext_t& context) : m_address(context.uc_mcontext.gregs[REG_RIP]) {
+    ++m_address;
+  }
+  ~AsReturnAddress() { --m_address; }
+  AsReturnAddress(const AsReturnAddress&) = delete;
+  AsReturnAddress& operator=(const AsReturnAddress&) = delete;
+
+ private:
+  greg_t& m_address;
+};
+
+/// Is called after each instruction of one thread, until it returns false.
+using StepHandler = bool (*)(ucontext_t&);
+/// `context` is that of the signal which the caller is handling.
+void start_stepping(ucontext_t& context, StepHandler handler);
+bool is_stepping();
+
+}  // namespace copysim::session::traps

@@ -1,0 +1,214 @@
+#include "session/watchdog.h"
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstring>
+#include <thread>
+
+#include "session/spin_detector.h"
+#include "session/task_state.h"
+#include "session/traps.h"
+
+namespace copysim::session {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr timespec tick{0, 1'000'000};
+/// One wait inside libc or OpenMP is seldom the last, so for a while it is looked for more often.
+constexpr std::uint32_t glances_in_a_tick = 10;
+constexpr timespec glance{0, 50'000};
+constexpr std::uint32_t glances_after_capture = 200;
+/// A thread that does not take the signal has it blocked.
+constexpr std::uint32_t ticks_to_take_signal = 20;
+/// glibc's signal for cancelling a thread, which its own functions will not put in a set.
+constexpr int cancel_signal = 32;
+/// Simulated time stands still this long for a pipe or a child process, so that a brief wait for
+/// one leaves no mark.
+constexpr std::uint32_t grace_ticks = 200;
+constexpr std::uint32_t ticks_between_retries = 20;
+constexpr std::uint32_t ticks_before_hang = 200;
+constexpr Time cpu_between_samples = 500us;
+/// A loop that counts as it spins looks like work. Others get to run after this much of it.
+constexpr Time longest_cpu_slice = 5s;
+
+Scheduler* sampled_scheduler = nullptr;
+
+// Only the holder of the turn is sampled or followed, so one of each serves all threads.
+constinit SpinDetector spin_detector;
+constinit SpinProof spin_proof;
+/// The samples have accused the thread that is being followed.
+constinit bool spin_is_suspected = false;
+
+}  // namespace
+
+Watchdog::Watchdog(Scheduler& scheduler) : m_scheduler(scheduler) {
+  sampled_scheduler = &scheduler;
+  struct sigaction action {};
+  action.sa_sigaction = on_sample;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  constexpr std::uint64_t no_cancelling = std::uint64_t{1} << (cancel_signal - 1);
+  std::memcpy(&action.sa_mask, &no_cancelling, sizeof no_cancelling);
+  sigaction(preload::sample_signal(), &action, nullptr);
+
+  // The program's signals must never be delivered to this thread.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  sigdelset(&all, SIGSEGV);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread([this] { run(); }).detach();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void Watchdog::run() {
+  simulator_depth = 1;
+  m_scheduler.m_watchdog_task = gettid();
+  while (true) {
+    m_scheduler.m_watchdog_gate.pass_or_wait(m_glances_left != 0 ? glance : tick);
+    Thread* holder = m_scheduler.m_holder.load(std::memory_order_acquire);
+    if (m_glances_left != 0 && --m_glances_left % glances_in_a_tick != 0 && holder != nullptr) {
+      if (holder->state == Thread::State::in_program) capture(*holder);
+      continue;
+    }
+    const std::uint64_t returns = m_scheduler.m_returns.load(std::memory_order_relaxed);
+    const bool moved = std::exchange(m_returns_seen, returns) != returns;
+    if (moved) {
+      m_idle_ticks = m_sleeping_ticks = 0;
+      m_stalled_at_cpu.reset();
+    }
+
+    if (holder == nullptr) {
+      keep_idle_turn();
+    } else if (!moved && holder->state == Thread::State::in_program &&
+               (m_scheduler.m_holder_delays_others || m_scheduler.m_has_arrivals)) {
+      inspect(*holder);
+    }
+  }
+}
+
+void Watchdog::keep_idle_turn() {
+  // A released thread may have stored to a signal, or opened a lock, with no hook to tell of it.
+  m_scheduler.m_context.watch.recheck();
+  if (++m_idle_ticks % ticks_between_retries == ticks_between_retries / 2) {
+    for (Thread* thread : m_scheduler.m_threads) {
+      if (thread->parked_on != nullptr && thread->wake_at == never) {
+        m_scheduler.make_ready(*thread, m_scheduler.now(), Wakeup::look_again);
+      }
+    }
+  }
+  if (Thread* next = m_scheduler.choose_next()) {
+    m_scheduler.hand_over(next);
+  } else if (m_idle_ticks % ticks_between_retries == 0 && m_scheduler.unseen_threads_may_act()) {
+    m_idle_ticks = 0;
+  } else if (m_idle_ticks >= ticks_before_hang) {
+    const auto is_the_programs = [](const Thread* thread) {
+      return thread->role == ThreadRole::program;
+    };
+    // With `main` gone through pthread_exit, only our own threads keep the process alive.
+    if (std::ranges::none_of(m_scheduler.m_threads, is_the_programs)) {
+      attached_simulator.load()->end_process(0);
+      std::fflush(nullptr);
+      _exit(0);
+    }
+    m_scheduler.report_hang();
+  }
+}
+
+void Watchdog::inspect(Thread& holder) {
+  const pid_t task = holder.task;
+  const TaskState state = state_of(task);
+  if (state == TaskState::running) {
+    m_sleeping_ticks = 0;
+    const Time cpu = cpu_time_of(task);
+    if (!m_stalled_at_cpu) m_stalled_at_cpu = m_sampled_at_cpu = cpu;
+    if (cpu - *m_stalled_at_cpu > longest_cpu_slice) {
+      release(holder);
+    } else if (cpu - m_sampled_at_cpu >= cpu_between_samples &&
+               !holder.sample_pending.exchange(true)) {
+      m_sampled_at_cpu = cpu;
+      tgkill(getpid(), task, preload::sample_signal());
+    }
+    return;
+  }
+
+  if (capture(holder)) {
+    if (++m_sleeping_ticks >= ticks_to_take_signal) release(holder);
+    return;
+  }
+  const bool brief = state == TaskState::waiting_for_the_world && !m_world_has_been_slow;
+  if (++m_sleeping_ticks < (brief ? grace_ticks : 2)) return;
+  m_world_has_been_slow |= brief;
+  release(holder);
+}
+
+bool Watchdog::capture(Thread& holder) {
+  const pid_t task = holder.task;
+  if (!capturable_call_of(task)) return false;
+  if (!holder.sample_pending.exchange(true)) {
+    m_glances_left = glances_after_capture;
+    m_sleeping_ticks = 0;
+    tgkill(getpid(), task, preload::sample_signal());
+  }
+  return true;
+}
+
+void Watchdog::release(Thread& holder) {
+  auto expected = Thread::State::in_program;
+  if (!holder.state.compare_exchange_strong(expected, Thread::State::released)) return;
+  m_sleeping_ticks = 0;
+  m_stalled_at_cpu.reset();
+  holder.released_at_step = m_scheduler.m_steps;
+  m_scheduler.m_holder = nullptr;
+  keep_idle_turn();
+}
+
+void Watchdog::on_sample(int /*signal*/, siginfo_t* /*info*/, void* pointer) {
+  Thread* thread = Scheduler::caller();
+  if (thread == nullptr) return;
+  auto& context = *static_cast<ucontext_t*>(pointer);
+  const int error = errno;
+  if (simulator_depth == 0 && thread->state == Thread::State::in_program && !traps::is_stepping()) {
+    ++simulator_depth;
+    const std::optional<CapturedCall> call = CapturedCall::interrupted_in(context);
+    --simulator_depth;
+    if (call) {
+      const Turn turn;
+      sampled_scheduler->wait_in_place_of(*call);
+    } else if (spin_detector.is_suspect(context.uc_mcontext) && !is_at_system_call(context)) {
+      spin_proof = {};
+      spin_is_suspected = true;
+      traps::start_stepping(context, on_step);
+    }
+  }
+  thread->sample_pending = false;
+  errno = error;
+}
+
+bool Watchdog::on_step(ucontext_t& context) {
+  Scheduler& scheduler = *sampled_scheduler;
+  if (simulator_depth != 0 || Scheduler::self().state != Thread::State::in_program) {
+    spin_is_suspected = false;
+    return false;
+  }
+  // A system call could hand the stepping down to a child, or block its signal.
+  const SpinProof::Verdict verdict = is_at_system_call(context)
+                                         ? SpinProof::Verdict::unproven
+                                         : spin_proof.after_step(context.uc_mcontext);
+  if (verdict == SpinProof::Verdict::open) return true;
+  const bool spins = verdict == SpinProof::Verdict::spins;
+  if (!spins && !spin_is_suspected) return false;
+
+  const Turn turn;
+  if (!spins) scheduler.mark_unrepeatable("a thread seemed to spin, but may have been computing");
+  const std::uint64_t steps_before = scheduler.m_steps;
+  spin_detector = {};
+  spin_is_suspected = false;
+  scheduler.skip_to_next_event();
+  spin_proof = {};
+  // Following on finds a loop that goes on spinning much sooner than new samples would.
+  return spins && scheduler.m_steps > steps_before + 1;
+}
+
+}  // namespace copysim::session

@@ -1,0 +1,35 @@
+// Everything that watches a simulated process. A new observer needs one line here.
+
+#include "checker/checker.h"
+#include "checker/injector.h"
+#include "session/session.h"
+#include "simulator/page_guard.h"
+#include "simulator/process_recorder.h"
+
+namespace copysim::session {
+namespace {
+
+/// Like the session, an observer is never destroyed.
+template <class Kind>
+Kind& add(Session& session, auto&&... arguments) {
+  auto* observer = new Kind(arguments...);
+  session.subscribe(*observer);
+  return *observer;
+}
+
+}  // namespace
+
+void subscribe_observers(Session& session, const std::filesystem::path& work_directory) {
+  auto& stacks = add<sources::CallStacks>(session, session);
+  add<simulator::ProcessRecorder>(session, session, work_directory);
+
+  model::Platform& platform = session.platform();
+  const auto options = checker::CheckOptions::from_environment();
+  if (options.disabled || platform.machine.family != machine::Family::amd) return;
+  auto& reporter = *new checker::Reporter(session, stacks, options.suppressions);
+  auto& checker = add<checker::Checker>(session, platform, reporter, options);
+  if (!options.injections.empty()) add<checker::Injector>(session, platform, reporter, options);
+  if (options.memory) add<simulator::PageGuard>(session, checker);
+}
+
+}  // namespace copysim::session

@@ -1,0 +1,7 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+find_package(Boost REQUIRED COMPONENTS context)
+
+copysim_component(copysim_sources STATIC call_stacks.cpp debug_info.cpp)
+target_link_libraries(copysim_sources
+  PUBLIC copysim_events PRIVATE Boost::context PkgConfig::LIBDW fmt::fmt z)
