@@ -83,8 +83,11 @@ Dwarf_Die* unit_at(Dwfl_Module* module, Address address, Dwarf_Addr& bias) {
   return nullptr;
 }
 
-bool is_launch_stub(std::string_view function) {
-  return function.find("__device_stub__") != std::string_view::npos;
+/// A kernel's launch stub, or an instance of one of the C++ library's templates.
+bool is_generated(std::string_view function) {
+  const std::string_view name = function.substr(0, function.find('<'));
+  return function.find("__device_stub__") != std::string_view::npos ||
+         name.substr(name.rfind(' ') + 1).starts_with("std::");
 }
 
 SourceFrame frame_at(std::string function, const char* file, std::uint64_t line) {
@@ -93,7 +96,7 @@ SourceFrame frame_at(std::string function, const char* file, std::uint64_t line)
       "/usr/include/",    "/opt/rocm",        "/include/c++/",     "/include/hip/",
       "/include/thrust/", "/include/hipcub/", "/include/rocprim/", "/bits/"};
   const bool is_library =
-      is_launch_stub(function) || std::ranges::any_of(library_folders, [&](const char* folder) {
+      is_generated(function) || std::ranges::any_of(library_folders, [&](const char* folder) {
         return path.find(folder) != std::string_view::npos;
       });
   return {.function = std::move(function),
@@ -134,7 +137,7 @@ std::vector<SourceFrame> read_frames(Dwfl_Module* module, Address address) {
     return {{.function = function,
              .file = std::string{base_name(path)},
              .offset = address - start,
-             .is_library = is_launch_stub(function),
+             .is_library = is_generated(function),
              .is_in_executable = library_at(pointer_to(address)) == _r_debug.r_map}};
   }
 
