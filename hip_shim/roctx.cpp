@@ -65,7 +65,7 @@ void roctxMarkA(const char* name) {
 
 std::span<EntryPoint> roctx_entry_points() {
 #define ROCTX(name) \
-  EntryPoint { {#name, #name}, reinterpret_cast<AnyFunction*>(reinterpret_cast<void*>(name)) }
+  EntryPoint { {#name, #name}, reinterpret_cast<AnyFunction*>(reinterpret_cast<void (*)()>(name)) }
   static std::array table{ROCTX(roctxRangePushA), ROCTX(roctxRangePop), ROCTX(roctxRangeStartA),
                           ROCTX(roctxRangeStop), ROCTX(roctxMarkA)};
 #undef ROCTX

@@ -18,7 +18,9 @@ constinit std::array<char*, InheritedEnvironment::most_variables> variable_stora
 constinit std::span<char*> run_variables;
 
 /// With its "=".
-std::string_view name_in(std::string_view entry) { return {entry.data(), entry.find('=') + 1}; }
+std::string_view name_in(std::string_view entry) {
+  return {entry.begin(), entry.begin() + (entry.find('=') + 1)};
+}
 
 std::string_view value_in(std::string_view entry) {
   entry.remove_prefix(name_in(entry).size());

@@ -65,7 +65,7 @@ bool TimeStampCounter::on_fault(ucontext_t& context) {
   if (registers[REG_TRAPNO] != general_protection_trap) return false;
   const auto* code = pointer_to<const std::uint8_t>(registers[REG_RIP]);
   const bool with_processor = code[0] == 0x0F && code[1] == 0x01 && code[2] == 0xF9;
-  if (!with_processor && !(code[0] == 0x0F && code[1] == 0x31)) return false;
+  if (!with_processor && (code[0] != 0x0F || code[1] != 0x31)) return false;
 
   // The kernel's own code in the process makes the real clocks of it.
   const link_map* library = library_at(code);

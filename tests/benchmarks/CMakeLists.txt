@@ -7,7 +7,9 @@ target_link_libraries(workloads PRIVATE copysim_test_hsa)
 add_executable(run_benchmark run_benchmark.cpp)
 target_link_libraries(run_benchmark
   PRIVATE copysim_test_support nlohmann_json::nlohmann_json benchmark::benchmark_main)
-add_dependencies(run_benchmark copysim workloads)
+target_compile_definitions(run_benchmark
+  PRIVATE COPYSIM_COPY_PATTERNS="${PROJECT_BINARY_DIR}/examples/copy_patterns")
+add_dependencies(run_benchmark copysim workloads example_copy_patterns)
 set_target_properties(run_benchmark workloads
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_TEST_PROGRAMS})
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
@@ -58,6 +59,16 @@ void checking(benchmark::State& state) {
   compare(state, unchecked, program);
 }
 
+/// Holds this build against the `copysim` that COPYSIM_OTHER_BUILD names, such as the last release.
+void hip_copies_beside_other_build(benchmark::State& state) {
+  const char* other = std::getenv("COPYSIM_OTHER_BUILD");
+  if (other == nullptr) return state.SkipWithError("set COPYSIM_OTHER_BUILD to another copysim");
+  const Words program{COPYSIM_COPY_PATTERNS, "pinned", "100000", std::to_string(state.range(0))};
+  Words baseline{other, "run", "--"};
+  baseline.insert(baseline.end(), program.begin(), program.end());
+  compare(state, baseline, program);
+}
+
 void start_and_stop(benchmark::State& state) { compare(state, {"true"}, uploads(0, 0)); }
 
 void no_gpu_at_all(benchmark::State& state) { compare(state, {"true"}, {"true"}); }
@@ -93,6 +104,11 @@ BENCHMARK(timing_only)
     ->Iterations(3)
     ->Apply(by_the_wall);
 BENCHMARK(checking)->Iterations(10)->Apply(by_the_wall);
+BENCHMARK(hip_copies_beside_other_build)
+    ->ArgName("bytes")
+    ->Arg(4096)
+    ->Iterations(7)
+    ->Apply(by_the_wall);
 BENCHMARK(start_and_stop)->Iterations(30)->Apply(by_the_wall);
 BENCHMARK(no_gpu_at_all)->Iterations(200)->Apply(by_the_wall);
 BENCHMARK(compiler_run)->Iterations(15)->Apply(by_the_wall);

@@ -23,7 +23,7 @@ __attribute__((always_inline)) inline void upload(void* to, const void* from) {
   hipMemcpy(to, from, size, hipMemcpyHostToDevice);  // wrapped
 }
 
-int main(int count, char** arguments) {
+int main(int count, char**) {
   if (count > 1) {
     hipArray* array = nullptr;
     const hipChannelFormatDesc format = hipCreateChannelDesc<float>();

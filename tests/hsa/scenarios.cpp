@@ -174,7 +174,7 @@ void ask(std::uint32_t agent, std::uint32_t system, std::uint32_t pool, std::uin
   // The numbers are beyond what these headers' enumerations can hold.
   const auto refuses = [&]<class... Handles>(auto* call, std::uint32_t number, Handles... handles) {
     using Call = hsa_status_t(Handles..., std::uint32_t, void*);
-    return int{reinterpret_cast<Call*>(reinterpret_cast<void*>(call))(
+    return int{reinterpret_cast<Call*>(reinterpret_cast<void (*)()>(call))(
                    handles..., number, value.data()) == HSA_STATUS_ERROR_INVALID_ARGUMENT};
   };
   std::printf("%d\n", refuses(hsa_agent_get_info, agent, node.agent) +

@@ -108,6 +108,7 @@ void start_children() {
   pid_t child = 0;
   posix_spawnp(&child, command[0], nullptr, nullptr, command.data(), environ);
   if (fork() == 0) execvp(command[0], command.data());
+  // NOLINTNEXTLINE(bugprone-command-processor): these two are under test.
   int failures = std::system("true") | pclose(popen("true", "r"));
   for (int status = 0; wait(&status) > 0;) failures |= status;
   std::exit(failures != 0);
