@@ -48,6 +48,8 @@ std::string Actor::describe() const {
   if (kind == Kind::kernel) text = kernel.empty() ? "a kernel" : "kernel " + kernel;
   if (kind != Kind::kernel && bytes != Bytes{}) text += fmt::format(" of {} bytes", bytes.count());
   if (!unit.empty()) text += fmt::format(" on {}", unit);
+  if (stream)
+    text += *stream == 0 ? " for the null stream" : fmt::format(" for stream {}", *stream);
   if (thread != events::ThreadId::none) text += fmt::format(", by thread {}", number(thread));
   return text;
 }

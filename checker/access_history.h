@@ -16,6 +16,8 @@ namespace copysim::checker {
 
 using events::StackId;
 
+struct StreamWork;
+
 /// Who touched memory, in the words that a finding needs.
 struct Actor {
   enum class Kind { copy, kernel, cpu, release };
@@ -34,6 +36,9 @@ struct Actor {
   std::string kernel;
   /// For a linear copy: what to add to a destination address to get its source.
   std::optional<Address> source_shift;
+  /// For the work of a HIP call.
+  std::optional<std::uint64_t> stream;
+  std::shared_ptr<StreamWork> stream_work;
 };
 
 struct AccessRecord {

@@ -14,7 +14,7 @@ using events::Access;
 
 /// A GPU's write of so little into host memory may be a flag that the host polls.
 constexpr Bytes largest_flag = 8_B;
-constexpr std::size_t records_between_sweeps = 16;
+
 constexpr std::size_t pending_copies_looked_at = 16;
 
 bool is_flag(const model::Touches::Entry& entry) {
@@ -37,7 +37,11 @@ Checker::Checker(model::Platform& platform, Reporter& reporter, const CheckOptio
     : m_platform(platform),
       m_reporter(reporter),
       m_advisor(platform, m_reporter),
-      m_order(platform.events, options.strict_threads) {}
+      m_order(platform.events, options.strict_threads),
+      m_stream_races(
+          [this](const AccessRecord& earlier, const AccessRecord& later, Address shared) {
+            if (!is_excused(later, earlier)) report(earlier, later, shared);
+          }) {}
 
 std::pair<const std::string, UnitOrder>& Checker::unit_named(std::string_view label) {
   const auto found = m_units.find(label);
@@ -82,6 +86,7 @@ void Checker::operation_finished(events::Operation& record, std::optional<Addres
   unit.before_finish(operation.clock, operation.follows, is_barrier);
   if (operation.touches.synchronises) operation.clock.learn(m_order.chains().all());
   unit.latest = epoch_of(operation);
+  if (may_signal_through_memory(operation.touches)) note_signalling_through_memory(operation);
   check_touches(operation, record);
   unit.finish(operation.clock, submission.epoch, operation.follows, is_barrier);
 
@@ -128,6 +133,10 @@ void Checker::check_touches(Running& operation, const events::Operation& record)
     access.epoch = *operation.epoch;
     access.actor = actor;
     m_device_accesses.learn(access.epoch);
+    if (const StreamWork* work = actor.stream_work.get();
+        work != nullptr && !work->is_alone && m_streams.can_judge(*work)) {
+      m_stream_races.check_device(access);
+    }
     check(std::move(access), operation.clock, Keep::yes);
   };
   if (record.engine == events::Engine::cpu) {
@@ -170,6 +179,7 @@ HostThread& Checker::enter() {
     if (!may_signal_through_memory(operation.touches)) continue;
     epoch_of(operation);
     thread.clock.learn(operation.clock);
+    note_signalling_through_memory(operation);
   }
   return thread;
 }
@@ -182,14 +192,20 @@ void Checker::leave() {
     m_history.forget(known);
     m_next_sweep = 2 * m_history.size() + m_pending.size() + records_between_sweeps;
   }
-  // Under strict rules, the host's accesses matter to what other threads submit later, too.
-  m_platform.events.wants_cpu_accesses.store(
-      m_order.is_strict() || !m_pending.empty() || !m_order.all_threads_know(m_device_accesses),
-      std::memory_order_relaxed);
+  update_interest_in_cpu();
   if (on_change) on_change();
 }
 
+void Checker::update_interest_in_cpu() {
+  // Under strict rules, the host's accesses matter to what other threads submit later, too.
+  m_platform.events.wants_cpu_accesses.store(
+      m_order.is_strict() || !m_pending.empty() || !m_order.all_threads_know(m_device_accesses) ||
+          (m_stream_races.size() != 0 && m_streams.has_unawaited_work()),
+      std::memory_order_relaxed);
+}
+
 void Checker::polled() {
+  if (is_programs_own_code()) m_streams.host_follows_all();
   if (!has_unawaited_work()) return;
   for (auto& [id, operation] : m_running) {
     if (!operation.touches.entries.empty()) epoch_of(operation);
@@ -248,6 +264,10 @@ bool Checker::check_cpu_access(std::string_view name, AddressRange written, Addr
     if (!side) continue;
     side->actor = actor;
     found |= check_against_free_copies(*side);
+    if (is_programs_own_code() && m_reporter.caller(actor.stack).owner == sources::Owner::program) {
+      enter();
+      if (m_streams.can_judge_host()) m_stream_races.check_host(*side, m_streams.host());
+    }
     found |= check_on_host(std::move(*side));
   }
   m_order.leave();

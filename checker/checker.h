@@ -10,6 +10,7 @@
 #include "checker/buffers.h"
 #include "checker/happens_before.h"
 #include "checker/options/check_options.h"
+#include "checker/stream_races.h"
 #include "model/memory/touches.h"
 #include "model/platform.h"
 
@@ -37,6 +38,9 @@ struct SubmittedWork {
 /// and that its clock does not know is a hazard. The CPU's accesses and releases are compared
 /// likewise.
 ///
+/// That is the order which the hardware gives. HIP promises less, since it may put two streams on
+/// one queue or on two. So the work of HIP calls is compared a second time, by `StreamOrder`.
+///
 /// All of it needs the turn.
 class Checker final : public events::Observer {
  public:
@@ -44,6 +48,8 @@ class Checker final : public events::Observer {
 
   void noticed(const events::Notice& notice) override;
 
+  void hip_call_began(events::ActiveHipCall& call) override;
+  void hip_call_ended(const events::ActiveHipCall& call) override;
   void call_began(events::ApiCall& call) override;
   void call_ended(events::ApiCall& call) override;
   void blocking_on(std::span<const Address> signals) override;
@@ -97,6 +103,8 @@ class Checker final : public events::Observer {
   std::function<void()> before_release;
 
  private:
+  static constexpr std::size_t records_between_sweeps = 16;
+
   struct Running {
     std::shared_ptr<SubmittedWork> submission;
     std::pair<const std::string, UnitOrder>* unit = nullptr;
@@ -138,6 +146,14 @@ class Checker final : public events::Observer {
   void check_touches(Running& operation, const events::Operation& record);
   void check_kernel_bounds(const model::Touches::Entry& entry, const Actor& actor);
 
+  /// Ties it to the HIP call that makes it, if any. A doorbell has no `copy`.
+  void join_stream(SubmittedWork& submission, const CopyRequest* copy);
+  void add_programs_buffer(AddressRange range);
+  void note_signalling_through_memory(const Running& operation);
+  /// Whether the caller is one of the program's threads, outside any HIP call.
+  bool is_programs_own_code();
+  void update_interest_in_cpu();
+
   /// `HappensBefore::enter`, with what the thread may have learnt from flags in memory.
   HostThread& enter();
   void leave();
@@ -167,6 +183,8 @@ class Checker final : public events::Observer {
   HappensBefore m_order;
   AccessHistory m_history;
   ProgramBuffers m_buffers;
+  StreamOrder m_streams;
+  StreamRaces m_stream_races;
 
   std::map<std::string, UnitOrder, std::less<>> m_units;
   std::list<SubmittedWork*> m_pending;
@@ -174,6 +192,7 @@ class Checker final : public events::Observer {
   VectorClock m_device_accesses;
 
   std::size_t m_next_sweep = 0;
+  std::size_t m_next_stream_sweep = 0;
   events::EventId m_failed{};
 
   Address m_polled_signal = 0;

@@ -51,7 +51,10 @@ std::shared_ptr<SubmittedWork> Checker::submit(const Actor& actor) {
 }
 
 void Checker::retire(SubmittedWork& submission) {
-  if (const auto place = std::exchange(submission.place_in_pending, {})) m_pending.erase(*place);
+  const auto place = std::exchange(submission.place_in_pending, {});
+  if (!place) return;
+  m_pending.erase(*place);
+  if (const auto& work = submission.actor.stream_work) --work->unfinished_submissions;
 }
 
 void Checker::submitted(events::Submission& submission) {
@@ -68,7 +71,9 @@ void Checker::submitted(events::Submission& submission) {
   } else {
     // A doorbell. The packets that it covers may be those of other threads.
     enter();
-    submission.attachment = submit(actor_of(*call));
+    const std::shared_ptr<SubmittedWork> rung = submit(actor_of(*call));
+    join_stream(*rung, nullptr);
+    submission.attachment = rung;
   }
 }
 
@@ -83,6 +88,7 @@ void Checker::begin(ApiCall& call, const CopyRequest& copy) {
   const std::shared_ptr<SubmittedWork> work = submit(actor);
   if (copy.blocks) work->waiter = m_order.thread();
   work->copy = copy;
+  join_stream(*work, &copy);
   call.attachment = work;
   m_platform.events.wants_cpu_accesses.store(true, std::memory_order_relaxed);
 }
@@ -139,6 +145,7 @@ void Checker::check_release(const Actor& releaser, AddressRange range) {
   std::optional<AccessRecord> release = record_of(range, events::Access::write);
   if (!release) return;
   release->actor = releaser;
+  m_stream_races.remove_buffers(release->bytes.bounds());
   const VectorClock& clock = m_order.thread()->clock;
 
   for (const SubmittedWork* submission : m_pending) {
@@ -221,6 +228,7 @@ void Checker::begin(ApiCall& call, const events::UnpinRequest& request) {
 void Checker::runtime_stopping() {
   if (before_release) before_release();
   m_buffers.clear();
+  m_streams.host_follows_all();
   m_history.forget(m_order.chains().all());
   for (const auto& [signal, stack] : std::exchange(m_signal_origins, {}))
     m_order.forget_signal(signal);
@@ -275,6 +283,8 @@ void Checker::yielding_turn() {
 void Checker::thread_saw_signal(Address signal) {
   if (!is_signal(signal)) return;
   m_polled_signal = signal;
+  // The program may wait for HIP's work through HSA, or in a HIP call that the front lacks.
+  if (is_programs_own_code()) m_streams.host_follows_all();
   m_order.acquire_signal(signal, enter().clock);
   leave();
 }

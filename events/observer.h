@@ -50,6 +50,8 @@ class Observer {
   // The program's calls.
 
   virtual void hip_call_began(ActiveHipCall& /*call*/) {}
+  /// A query that finds its work unfinished has no end.
+  virtual void hip_call_ended(const ActiveHipCall& /*call*/) {}
   virtual void call_began(ApiCall& /*call*/) {}
   virtual void call_ended(ApiCall& /*call*/) {}
   /// The thread is about to block until one of them changes. With none, it has gone on.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -71,8 +72,32 @@ struct HipCall {
   }
 };
 
+/// What a HIP function means for the order of work, and for whose memory is whose.
+enum class HipOrder {
+  none,
+  /// It puts work in its stream.
+  async,
+  /// The same, and waits for it.
+  blocks,
+  /// The same as `async`, for work that can wait for others or let them go on: a graph, a host
+  /// function, or a launch that records events.
+  opaque,
+  records_event,  ///< Its first argument.
+  awaits_event,   ///< Its second.
+  syncs_stream,
+  syncs_event,       ///< Its first argument.
+  syncs_two_events,  ///< Its second and third.
+  syncs_all,
+  takes_stream_flags,  ///< As its second argument.
+  allocates,           ///< It returns the buffer through its first argument.
+  registers,           ///< An address and a size.
+};
+
 /// A HIP call that is under way.
 struct ActiveHipCall : HipCall {
+  HipOrder order{};
+  /// The first few, as the processor passes them.
+  std::array<std::uintptr_t, 3> arguments{};
   StackId stack{};
   /// For a call from Python. It stands in for the interpreter's stack.
   std::optional<SourceLine> script_line;

@@ -10,7 +10,7 @@ namespace {
 #define WITH_PER_THREAD(name, ...) \
   CALL(name, __VA_ARGS__) ENTRY(name, name##_spt, true, __VA_ARGS__)
 #define CALL_AS(name, symbol, ...) ENTRY(name, symbol, false, __VA_ARGS__)
-#define NEEDS(name, feature) CALL(name, no_stream, Effect::none, feature)
+#define NEEDS(name, feature) CALL(name, no_stream, none, Effect::none, feature)
 
 enum class Row {
 #define ENTRY(name, symbol, ...) symbol,
@@ -31,6 +31,7 @@ enum class Row {
 #undef ENTRY
 
 std::span<EntryPoint> hip_entry_points() {
+  using enum events::HipOrder;
   static constinit std::array<EntryPoint, static_cast<std::size_t>(Row::count)> table{{
 #define ENTRY(name, symbol, ...) {{#name, #symbol, __VA_ARGS__}, symbol},
 #include "hip_shim/calls.inc"

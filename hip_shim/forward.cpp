@@ -73,8 +73,10 @@ Word forward(EntryPoint& entry, const std::array<Word, 6>& registers, const Stac
     call.stream =
         number < registers.size() ? registers[number] : stack.words[number - registers.size()];
   }
-  const bool is_programs = begin_call(call);
   const auto& [a, b, c, d, e, f] = registers;
+  call.event.order = function.order;
+  call.event.arguments = {a, b, c};
+  const bool is_programs = begin_call(call);
   const Word result = real(a, b, c, d, e, f, stack);
   if (!is_programs) return result;
 

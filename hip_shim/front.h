@@ -34,6 +34,7 @@ struct Function {
   /// What it takes for the null stream is the calling thread's own.
   bool is_per_thread = false;
   StreamArgument stream = no_stream;
+  events::HipOrder order = events::HipOrder::none;
   Effect effect = Effect::none;
   /// What it needs and a simulated GPU lacks, if anything.
   const char* feature = nullptr;

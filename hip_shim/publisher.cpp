@@ -50,6 +50,7 @@ void Publisher::call_ended(Call& call, int error) {
     m_streams.erase(call.stream);
   }
   event.end = stream->now();
+  stream->publish(&events::Observer::hip_call_ended, event);
   stream->notify(static_cast<const events::HipCall&>(event));
 
   if (error != 0 && function.feature != nullptr && m_gpus == Gpus::simulated &&

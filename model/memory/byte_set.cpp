@@ -40,6 +40,20 @@ void ByteSet::store_run() {
   }
 }
 
+ByteSet ByteSet::copy() const {
+  ByteSet twin;
+  twin.m_run = m_run;
+  twin.m_bounds = m_bounds;
+  if (is_unbroken()) return twin;
+  twin.m_chunks = std::make_unique<std::unordered_map<Address, Chunk>>();
+  for (const auto& [address, chunk] : *m_chunks) {
+    twin.m_chunks->emplace(
+        address,
+        Chunk{chunk.bits ? std::make_unique<Bits>(*chunk.bits) : nullptr, chunk.full_words});
+  }
+  return twin;
+}
+
 void ByteSet::seal() {
   if (is_unbroken()) {
     m_bounds = m_run;

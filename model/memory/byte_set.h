@@ -31,6 +31,7 @@ class ByteSet {
   /// Must come between the last `add` and any question.
   void seal();
 
+  [[nodiscard]] ByteSet copy() const;
   [[nodiscard]] bool empty() const { return m_bounds.begin >= m_bounds.end; }
   /// From the first byte to just past the last.
   [[nodiscard]] AddressRange bounds() const { return m_bounds; }

@@ -18,9 +18,10 @@ set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_
 
 copysim_hip_test_program(hip_mistakes)
 copysim_hip_test_program(hip_traffic)
+copysim_hip_test_program(stream_steps)
 
 copysim_test_suite(checker_tests
-  SOURCES hazards_test.cpp lives_test.cpp oracle_test.cpp
+  SOURCES hazards_test.cpp lives_test.cpp oracle_test.cpp stream_oracle_test.cpp
   LIBRARIES copysim_functional copysim_test_support rapidcheck)
 target_include_directories(checker_tests PRIVATE $<TARGET_PROPERTY:end_to_end_tests,INCLUDE_DIRECTORIES>)
 target_compile_definitions(checker_tests PRIVATE COPYSIM_TESTS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}"
