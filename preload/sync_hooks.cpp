@@ -1,5 +1,8 @@
 #include <semaphore.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <climits>
 
 #include "common/next_symbol.h"
@@ -18,10 +21,24 @@ namespace {
 // glibc has no calls that read these attributes back from an object.
 bool is_shared(const pthread_mutex_t* mutex) { return (mutex->__data.__kind & 128) != 0; }
 bool is_shared(const pthread_rwlock_t* lock) { return lock->__data.__shared != 0; }
-bool is_shared(const pthread_cond_t* condition) { return (condition->__data.__wrefs & 1U) != 0; }
+
 bool is_shared(const sem_t* semaphore) { return reinterpret_cast<const int*>(semaphore)[2] != 0; }
+
+/// A condition's attributes are bits of a field that moved in glibc 2.41. It is the only one that
+/// is not zero in a new condition with a clock of its own.
+unsigned attributes_of(const pthread_cond_t* condition) {
+  pthread_condattr_t attributes;
+  pthread_condattr_init(&attributes);
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_t sample;
+  pthread_cond_init(&sample, &attributes);
+  const auto words = std::bit_cast<std::array<unsigned, sizeof sample / sizeof(unsigned)>>(sample);
+  return reinterpret_cast<const unsigned*>(
+      condition)[std::ranges::max_element(words) - words.begin()];
+}
+bool is_shared(const pthread_cond_t* condition) { return (attributes_of(condition) & 1U) != 0; }
 clockid_t clock_of(const pthread_cond_t* condition) {
-  return (condition->__data.__wrefs & 2U) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+  return (attributes_of(condition) & 2U) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 }
 
 Simulator* simulator_for(const auto* object) {
