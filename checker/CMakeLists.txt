@@ -1,6 +1,5 @@
 copysim_component(copysim_checker STATIC
   access_history.cpp
-  advisor.cpp
   buffers.cpp
   checker.cpp
   checker_calls.cpp

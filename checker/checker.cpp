@@ -36,7 +36,6 @@ std::string_view verb_of(const AccessRecord& record) {
 Checker::Checker(model::Platform& platform, Reporter& reporter, const CheckOptions& options)
     : m_platform(platform),
       m_reporter(reporter),
-      m_advisor(platform, m_reporter),
       m_order(platform.events, options.strict_threads),
       m_stream_races(
           [this](const AccessRecord& earlier, const AccessRecord& later, Address shared) {
@@ -62,8 +61,6 @@ void Checker::operation_started(const events::Operation& record,
   operation.follows = follows;
   operation.clock = operation.submission->clock;
   UnitOrder& unit = operation.unit->second;
-  operation.is_independent =
-      !operation.clock.knows(unit.latest) && !unit.awaited().knows(unit.latest);
   unit.start(operation.clock, follows);
   touches = &operation.touches;
 }
@@ -77,7 +74,7 @@ Epoch Checker::epoch_of(Running& operation) {
 
 void Checker::operation_finished(events::Operation& record, std::optional<Address> signal) {
   const auto entry = m_running.extract(record.id);
-  if (!entry) return m_advisor.note_cpu_copy(record, m_reporter.here());
+  if (!entry) return;
   Running& operation = entry.mapped();
   SubmittedWork& submission = *operation.submission;
   UnitOrder& unit = operation.unit->second;
@@ -104,7 +101,6 @@ void Checker::operation_finished(events::Operation& record, std::optional<Addres
   if (submission.actor.call.empty() || may_signal_through_memory(operation.touches)) {
     m_order.publish(operation.clock);
   }
-  m_advisor.note_operation(record, submission.actor.stack, operation.is_independent);
 }
 
 void Checker::unit_abandoned(std::string_view unit) {
@@ -422,10 +418,6 @@ std::vector<AddressRange> Checker::pages_of_buffers() {
     if (pages.begin < pages.end) all.push_back(pages);
   }
   return all;
-}
-
-void Checker::noticed(const events::Notice& notice) {
-  if (std::holds_alternative<events::Exit>(notice)) m_advisor.advise();
 }
 
 }  // namespace copysim::checker

@@ -6,10 +6,10 @@
 #include <memory>
 #include <span>
 
-#include "checker/advisor.h"
 #include "checker/buffers.h"
 #include "checker/happens_before.h"
 #include "checker/options/check_options.h"
+#include "checker/reporter.h"
 #include "checker/stream_races.h"
 #include "model/memory/touches.h"
 #include "model/platform.h"
@@ -45,8 +45,6 @@ struct SubmittedWork {
 class Checker final : public events::Observer {
  public:
   Checker(model::Platform& platform, Reporter& reporter, const CheckOptions& options);
-
-  void noticed(const events::Notice& notice) override;
 
   void hip_call_began(events::ActiveHipCall& call) override;
   void hip_call_ended(const events::ActiveHipCall& call) override;
@@ -113,7 +111,6 @@ class Checker final : public events::Observer {
     /// Given early if the host may have seen its bytes land.
     std::optional<Epoch> epoch;
     model::Touches touches;
-    bool is_independent = false;
   };
 
   // What each kind of request means as its call begins, and as it ends.
@@ -178,7 +175,6 @@ class Checker final : public events::Observer {
 
   model::Platform& m_platform;
   Reporter& m_reporter;
-  Advisor m_advisor;
 
   HappensBefore m_order;
   AccessHistory m_history;

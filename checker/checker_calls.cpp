@@ -209,7 +209,6 @@ void Checker::end(ApiCall& call, const events::PinRequest& request) {
     m_buffers.unlock(host.begin, actor_of(call));
     return;
   }
-  m_advisor.note_lock(host, m_platform.clock.now() - call.start, call.stack);
   const model::Allocation* allocation = m_platform.memory.find(call.result);
   if (allocation == nullptr || allocation->kind != model::MemoryKind::locked) return;
   Actor maker = actor_of(call);
@@ -268,11 +267,8 @@ void Checker::signal_destroyed(Address signal) {
 void Checker::blocking_on(std::span<const Address> signals) {
   BlockedThread& wait = m_order.thread()->wait;
   const events::ActiveHipCall* hip_call = m_platform.events.caller().hip_call;
-  if (signals.empty() && hip_call != nullptr)
-    m_advisor.note_wait(m_platform.clock.now() - wait.start, wait.stack);
   wait.signals.assign(signals.begin(), signals.end());
   wait.stack = hip_call != nullptr ? hip_call->stack : StackId::none;
-  wait.start = m_platform.clock.now();
 }
 
 void Checker::yielding_turn() {

@@ -19,7 +19,6 @@ using events::StackId;
 struct BlockedThread {
   std::vector<Address> signals;  ///< None unless it is waiting.
   StackId stack{};
-  Time start{};
 };
 
 /// What one of the host's threads knows to have happened.

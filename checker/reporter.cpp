@@ -40,7 +40,7 @@ std::string Reporter::lines(const std::vector<Mention>& mentions) {
 }
 
 void Reporter::report(Rule rule, const std::string& title, const std::vector<Mention>& mentions) {
-  if (!is_advice(rule) && m_hazards > most_hazards) return;
+  if (m_hazards > most_hazards) return;
   std::vector<std::string> names;
   std::string places{name_of(rule)};
   for (const Mention& mention : mentions) {
@@ -56,9 +56,7 @@ void Reporter::report(Rule rule, const std::string& title, const std::vector<Men
   if (m_suppressions.hides(rule, names) || !m_seen_lines.insert(places).second) return;
 
   const std::string message = fmt::format("{} [{}]{}", title, name_of(rule), lines(mentions));
-  if (is_advice(rule)) {
-    m_events.report(events::FindingKind::advice, message);
-  } else if (++m_hazards <= most_hazards) {
+  if (++m_hazards <= most_hazards) {
     m_events.report(events::FindingKind::hazard, message);
   } else {
     m_events.report(events::FindingKind::hazard,

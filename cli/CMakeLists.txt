@@ -20,6 +20,7 @@ add_subdirectory(sweep)
 add_subdirectory(report)
 
 add_executable(copysim
+  advice.cpp
   baseline.cpp
   bench_command.cpp
   check_command.cpp
@@ -41,7 +42,7 @@ target_compile_definitions(copysim PRIVATE COPYSIM_VERSION="${PROJECT_VERSION}"
   COPYSIM_PASSTHROUGH=$<BOOL:${COPYSIM_PASSTHROUGH}>)
 target_link_libraries(copysim
   PRIVATE copysim_bench_options copysim_check_options copysim_machine copysim_report
-          copysim_traces Boost::headers CLI11::CLI11 Threads::Threads)
+          copysim_survey copysim_traces Boost::headers CLI11::CLI11 Threads::Threads)
 add_dependencies(copysim copysim_opencl)
 if(TARGET copysim_hsa_exports)
   add_dependencies(copysim copysim_hsa_exports copysim-bench)
@@ -51,5 +52,5 @@ if(NOT COPYSIM_PASSTHROUGH)
   add_subdirectory(accuracy)
   target_sources(copysim PRIVATE accuracy_commands.cpp)
   target_link_libraries(copysim PRIVATE copysim_accuracy)
-  add_dependencies(copysim copysim_hip_probe copysim-replay)
+  add_dependencies(copysim copysim_hip_probe copysim-advisor copysim-replay)
 endif()

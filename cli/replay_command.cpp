@@ -20,6 +20,7 @@ struct ReplayOptions {
   std::filesystem::path input;
   MachineOptions machine{.name = ""};
   std::filesystem::path output = "copysim-replay";
+  checker::CheckOptions checks;
   bool replans = false;
   transfer::EngineSettings engine;
 };
@@ -68,7 +69,7 @@ int run_replay(const ReplayOptions& options) {
     if (!run.machine) header.runtime = "replay";
     if (run.header.records_ends) header.records_ends = true;
     const Foreground foreground;
-    RunFiles files(options.output, target, header);
+    RunFiles files(options.output, target, header, options.checks);
     std::vector<std::string> environment;
     for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
     const Ending ending = foreground.run(worker_command(options, run, files), environment,
@@ -99,6 +100,17 @@ Subcommand add_replay(CLI::App& app) {
   command->add_option("-o,--output", options->output, "Folder for the trace, timeline and summary")
       ->type_name("DIR")
       ->default_str(options->output.string());
+
+  command->add_flag("--no-check", options->checks.disabled, "Work out no advice");
+  command
+      ->add_option_function<std::vector<std::string>>(
+          "--suppressions",
+          [options](const std::vector<std::string>& files) {
+            for (const std::string& file : files) options->checks.add_suppressions(file);
+          },
+          "Advice to leave out, as lines of RULE:PATTERN; may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
 
   command->add_flag(
       "--replan", options->replans,

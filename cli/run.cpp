@@ -81,7 +81,7 @@ std::pair<Ending, traces::Summary> run(const RunOptions& options) {
       .records_ends = true};
   if (options.timing_only) header.timing_only = true;
   const Foreground foreground;
-  RunFiles files(options.output, machine, header);
+  RunFiles files(options.output, machine, header, options.checks);
   // Times that are measured would suffer from other work.
   const bool works_ahead = machine && options.host_time == HostTime::free;
   const std::filesystem::path& work = files.work_directory();

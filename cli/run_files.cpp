@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "cli/advice.h"
 #include "common/run_environment.h"
 #include "model/machine/machine_file.h"
 #include "model/machine/values.h"
@@ -25,7 +26,9 @@ constexpr std::size_t records_per_step = 4096;
 /// The results so far.
 class RunFiles::Drafts {
  public:
-  Drafts(ResultFolder& results, const traces::Header& header) : m_results(results) {
+  Drafts(ResultFolder& results, const traces::Header& header,
+         const std::optional<checker::Suppressions>& advice)
+      : m_results(results), m_advice(advice) {
     if (results.can_restart()) results.restart();
     add(header);
   }
@@ -37,6 +40,7 @@ class RunFiles::Drafts {
   void open(const fs::path& log) {
     m_log.emplace(log);
     m_current_log = log;
+    if (m_advice) m_survey.emplace(*m_advice);
   }
   /// Returns whether the current log has more.
   bool read(std::size_t most = std::numeric_limits<std::size_t>::max()) {
@@ -44,9 +48,23 @@ class RunFiles::Drafts {
     for (; most > 0; --most) {
       const traces::Event* event = m_log->next();
       if (event == nullptr) return false;
+      if (const auto* end = std::get_if<traces::End>(event)) {
+        m_recorded_end = *end;
+        continue;
+      }
+      if (m_survey) m_survey->add(*event);
       add(*event);
     }
     return true;
+  }
+
+  /// For the current log, once all of it has been read.
+  void add_advice(bool is_only_process) {
+    if (!m_survey) return;
+    const advisor::Suspicions suspicions = m_survey->serious();
+    for (const std::string& message : find_advice(suspicions, m_current_log, is_only_process)) {
+      add(traces::Finding{traces::FindingKind::advice, suspicions.run, message});
+    }
   }
 
   void add(const traces::Event& event) {
@@ -57,6 +75,7 @@ class RunFiles::Drafts {
   }
 
   traces::Summary publish(const std::map<std::string, std::string>& settings) {
+    if (m_recorded_end) add(*m_recorded_end);
     m_trace.finish();
     m_timeline.finish();
     m_results.publish(to_json(traces::Results{m_summary.summary(), m_profile.finish(), settings}));
@@ -65,6 +84,9 @@ class RunFiles::Drafts {
 
  private:
   ResultFolder& m_results;
+  const std::optional<checker::Suppressions>& m_advice;
+  std::optional<advisor::Survey> m_survey;
+  std::optional<traces::End> m_recorded_end;  ///< A replay's, which must follow the advice.
   fs::path m_current_log;
   std::optional<traces::ProcessLogReader> m_log;
   traces::TraceWriter m_trace{m_results.trace()};
@@ -74,9 +96,10 @@ class RunFiles::Drafts {
 };
 
 RunFiles::RunFiles(const fs::path& output, const std::optional<machine::Machine>& machine,
-                   const traces::Header& header)
+                   const traces::Header& header, const checker::CheckOptions& checks)
     : m_machine_text(machine ? machine::to_toml(*machine) : ""),
       m_header(header),
+      m_advice(advice_settings(checks, machine)),
       m_results(output, m_machine_text) {
   traces::prepare_for_logs(m_work.path());
   if (!machine) return;
@@ -95,7 +118,7 @@ RunFiles::~RunFiles() = default;
 bool RunFiles::work_ahead() {
   if (!m_works_ahead) return false;
   try {
-    if (!m_drafts) m_drafts = std::make_unique<Drafts>(m_results, m_header);
+    if (!m_drafts) m_drafts = std::make_unique<Drafts>(m_results, m_header, m_advice);
     if (m_drafts->current_log().empty()) {
       const std::vector<fs::path> logs = traces::process_logs(m_work.path());
       if (logs.empty()) return false;
@@ -114,11 +137,12 @@ traces::Summary RunFiles::collect(const std::optional<traces::End>& end) {
   std::vector<fs::path> logs = traces::process_logs(m_work.path());
   std::ranges::sort(logs, traces::comes_first_in_trace);
   if (!m_drafts || !m_drafts->can_start(logs)) {
-    m_drafts = std::make_unique<Drafts>(m_results, m_header);
+    m_drafts = std::make_unique<Drafts>(m_results, m_header, m_advice);
   }
   for (const fs::path& log : logs) {
     if (log != m_drafts->current_log()) m_drafts->open(log);
     m_drafts->read();
+    m_drafts->add_advice(logs.size() == 1);
   }
   if (end) m_drafts->add(*end);
   return m_drafts->publish(m_settings);

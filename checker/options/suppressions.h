@@ -25,6 +25,9 @@ enum class Rule {
   repeated_pinning,
   bar_reads,
   one_engine,
+  row_pitch,
+  staging,
+  needless_sync,
   narrow_dma,
   tile_in_ram,
   repeated_copy,
@@ -33,11 +36,27 @@ enum class Rule {
 };
 
 constexpr auto names_of(Rule) {
-  return std::to_array<std::string_view>({"unordered", "early-access", "freed", "overrun", "agents",
-                                          "locks", "vpm-rows", "packed-vectors", "tiny-copies",
-                                          "pageable-async", "repeated-pinning", "bar-reads",
-                                          "one-engine", "narrow-dma", "tile-in-ram",
-                                          "repeated-copy", "needless-barriers", "scalar-stores"});
+  return std::to_array<std::string_view>({"unordered",
+                                          "early-access",
+                                          "freed",
+                                          "overrun",
+                                          "agents",
+                                          "locks",
+                                          "vpm-rows",
+                                          "packed-vectors",
+                                          "tiny-copies",
+                                          "pageable-async",
+                                          "repeated-pinning",
+                                          "bar-reads",
+                                          "one-engine",
+                                          "row-pitch",
+                                          "staging",
+                                          "needless-sync",
+                                          "narrow-dma",
+                                          "tile-in-ram",
+                                          "repeated-copy",
+                                          "needless-barriers",
+                                          "scalar-stores"});
 }
 
 constexpr bool is_advice(Rule rule) { return rule >= Rule::tiny_copies; }

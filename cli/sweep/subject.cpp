@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "cli/no_advice.h"
 #include "common/input_error.h"
 #include "model/machine/values.h"
 
@@ -114,6 +115,7 @@ Job Subject::job_at(const Point& point) const {
   const cli::MachineOptions target = machine_options_at(machine, point);
   if (!target.name.empty()) words.push_back("--machine=" + target.name);
   for (const std::string& assignment : target.overrides) words.push_back("--set=" + assignment);
+  job.variables.push_back(fmt::format("{}=1", cli::no_advice_variable));
   for (const auto& [axis, value] : point) {
     if (!axis.starts_with(variable_prefix)) continue;
     job.variables.push_back(fmt::format("{}={}", axis.substr(variable_prefix.size()), value));

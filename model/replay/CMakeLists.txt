@@ -1,19 +1,23 @@
 find_package(Boost REQUIRED COMPONENTS context)
 
-# SystemC elaborates once in a process, so `copysim replay` runs this for each machine.
-add_executable(copysim-replay
+add_library(copysim_replay STATIC
   costs.cpp
   fibers.cpp
   hardware.cpp
   index.cpp
-  main.cpp
   memory.cpp
   packets.cpp
   plan.cpp
   player.cpp
-  step_reader.cpp)
-set_target_properties(copysim-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_LIB_DIR})
-target_include_directories(copysim-replay PRIVATE ${PROJECT_SOURCE_DIR}/transfer/include)
-target_link_libraries(copysim-replay PRIVATE copysim_model copysim_traces Boost::context)
+  player_revisions.cpp
+  step_reader.cpp
+  thread_marks.cpp)
+target_include_directories(copysim_replay PUBLIC ${PROJECT_SOURCE_DIR}/transfer/include)
+target_link_libraries(copysim_replay PUBLIC copysim_model copysim_traces Boost::context)
 # AddressSanitizer loses track of a fiber's stack when an exception is thrown there.
-target_compile_options(copysim-replay PRIVATE $<$<CONFIG:Sanitize>:--param=asan-stack=0>)
+target_compile_options(copysim_replay PUBLIC $<$<CONFIG:Sanitize>:--param=asan-stack=0>)
+
+# SystemC elaborates once in a process, so `copysim replay` runs this for each machine.
+add_executable(copysim-replay main.cpp)
+set_target_properties(copysim-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${COPYSIM_LIB_DIR})
+target_link_libraries(copysim-replay PRIVATE copysim_replay)

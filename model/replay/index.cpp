@@ -66,6 +66,7 @@ Entry& Index::enter(const auto& record, PackedPosition position) {
       "its times are impossible");
   fresh.position = position;
   fresh.recorded_end = record.end;
+  last_end = std::max(last_end, record.end);
   return fresh;
 }
 
@@ -143,6 +144,7 @@ void Index::add_record(const traces::Release& release, PackedPosition position) 
 void Index::add_record(const traces::Exit& record, PackedPosition /*position*/) {
   require_sound(Time::zero() <= record.at && record.at < latest_time, "its time is impossible");
   exit = {record};
+  last_end = std::max(last_end, record.at);
   if (record.thread == traces::ThreadId::none) exit->record.thread = traces::ThreadId{1};
   exit->after = EventId{threads[exit->record.thread].last};
   if (spun(record.before)) guess_awaited(EventId::none, record.thread, record.at);
@@ -152,6 +154,13 @@ void Index::add_note(EventId call, PackedPosition position) {
   if (call == EventId::none) return loose_notes.push_back(position);
   entry(call);
   notes.push_back({static_cast<std::uint32_t>(number(call)), position});
+}
+
+void Index::add_mark(traces::ThreadId thread, Time start, Time end, PackedPosition position) {
+  require_sound(Time::zero() <= start && start <= end && end < latest_time,
+                "its times are impossible");
+  threads[thread].marks.push_back(position);
+  last_mark = std::max(last_mark, end);
 }
 
 void Index::append(traces::ThreadId thread, EventId id) {

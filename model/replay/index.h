@@ -40,6 +40,7 @@ class Index {
   struct Thread {
     std::uint32_t first = 0;
     std::uint32_t last = 0;
+    std::deque<PackedPosition> marks;  ///< Its HIP calls and its ranges' ends, in order.
   };
 
   struct Note {
@@ -74,6 +75,8 @@ class Index {
 
   std::map<traces::ThreadId, Thread> threads;
   std::optional<Ending> exit;
+  Time last_end{};  ///< Of any call, wait or operation, or the exit.
+  Time last_mark{};
   std::deque<Note> notes;                  ///< Allocations and releases, by their calls.
   std::deque<PackedPosition> loose_notes;  ///< Whatever else belongs to no thread, in order.
   /// For a thread that was held up without saying by what: the latest thing to end before it went
@@ -95,11 +98,22 @@ class Index {
   void add_record(const traces::Exit& record, PackedPosition position);
   void add_record(const traces::Thread&, PackedPosition position) { add_note({}, position); }
   void add_record(const traces::Finding&, PackedPosition position) { add_note({}, position); }
+  void add_record(const traces::Unrepeatable&, PackedPosition position) { add_note({}, position); }
+  void add_record(const traces::HipCall& call, PackedPosition position) {
+    add_mark(call.thread, call.start, call.end, position);
+  }
+  void add_record(const traces::RangeStart& range, PackedPosition position) {
+    add_mark(range.thread, range.at, range.at, position);
+  }
+  void add_record(const traces::RangeEnd& range, PackedPosition position) {
+    add_mark(range.thread, range.at, range.at, position);
+  }
   void add_record(const auto& /*other*/, PackedPosition /*position*/) {}
 
   Entry& entry(EventId id);
   Entry& enter(const auto& record, PackedPosition position);
   void add_note(EventId call, PackedPosition position);
+  void add_mark(traces::ThreadId thread, Time start, Time end, PackedPosition position);
   void append(traces::ThreadId thread, EventId id);
   void note_end(const Ended& ended);
   void guess_awaited(EventId id, traces::ThreadId thread, Time until);

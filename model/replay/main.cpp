@@ -28,6 +28,14 @@ struct Job {
   fs::path work;
 };
 
+bool is_any(const traces::Finding& /*finding*/) { return true; }
+bool is_not_advice(const traces::Finding& finding) {
+  return finding.kind != traces::FindingKind::advice;
+}
+bool is_not_advisors(const traces::Finding& finding) {
+  return is_not_advice(finding) || finding.message.starts_with("injected:");
+}
+
 /// The records of one process, as they are read.
 class Recording {
  public:
@@ -41,7 +49,10 @@ class Recording {
 
   void add(const traces::Event& event, traces::Position position) {
     if (const auto* library = std::get_if<traces::Library>(&event)) {
-      m_libraries.emplace_back(traces::RecordPacker{}.pack(*library));
+      m_timeless.emplace_back(traces::RecordPacker{}.pack(*library));
+    } else if (const auto* site = std::get_if<traces::Site>(&event)) {
+      m_timeless.emplace_back(traces::RecordPacker{}.pack(*site));
+      m_has_sites = true;
     }
     m_index.add(event, position);
     if (m_planner) m_finder.add(event);
@@ -54,13 +65,15 @@ class Recording {
     m_index.finish();
     traces::ProcessLog log(m_job.work, m_rank);
     log.append(traces::RecordPacker{}.pack(traces::Process{m_program}));
-    for (const std::string& packed : m_libraries) log.append(packed);
+    for (const std::string& packed : m_timeless) log.append(packed);
     const bool is_unchanged = m_job.recorded && !m_planner &&
                               to_toml(m_job.recorded->machine) == to_toml(m_job.target->machine);
+    // The advisor works out advice afresh, but only from a trace that has sites.
+    const auto keeps = !is_unchanged ? is_not_advice : m_has_sites ? is_not_advisors : is_any;
     StepReader reader(m_job.trace);
     // Like any platform, it is never destroyed.
     static auto* const player = new Player({m_index, reader, m_job.recorded.get(), *m_job.target,
-                                            m_planner ? &*m_planner : nullptr, is_unchanged, log});
+                                            m_planner ? &*m_planner : nullptr, keeps, &log});
     player->run();
     if (end) log.append(traces::RecordPacker{}.pack(*end));
     _exit(0);
@@ -70,7 +83,8 @@ class Recording {
   const Job& m_job;
   std::uint32_t m_rank;
   std::string m_program;
-  std::vector<std::string> m_libraries;  ///< Packed.
+  std::vector<std::string> m_timeless;  ///< Libraries and sites, packed.
+  bool m_has_sites = false;
   Index m_index;
   std::optional<Planner> m_planner;
   traces::CopyFinder m_finder{[this](const traces::Copy& copy) { m_planner->consider(copy); }};

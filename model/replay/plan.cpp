@@ -11,11 +11,13 @@ using traces::Path;
 /// Makes up the records of one copy.
 class Planner::Writer {
  public:
-  Writer(Planner& planner, const Request& request, traces::ThreadId thread, const Play& play)
+  Writer(Planner& planner, const Request& request, const traces::Operation& recorded,
+         const Play& play)
       : m_planner(planner),
         m_index(planner.m_index),
         m_request(request),
-        m_thread(thread),
+        m_thread(recorded.thread),
+        m_by(recorded.by),
         m_play(play),
         m_uploads(request.direction == Direction::h2d),
         m_gpu(planner.m_target.topology.name(m_index.block(request.on_gpu.allocation).node)) {}
@@ -27,7 +29,8 @@ class Planner::Writer {
                          .end = Time{1},
                          .signal = signal,
                          .satisfied = true,
-                         .causes = std::move(causes)}});
+                         .causes = std::move(causes),
+                         .by = m_by}});
   }
 
   void copy_directly() {
@@ -82,7 +85,7 @@ class Planner::Writer {
 
  private:
   static constexpr std::string_view host = "cpu0";
-  static constexpr traces::SignalId signal{INT32_MAX};
+  static constexpr traces::SignalId signal = made_up_signal;
 
   /// An engine has its buffers from the start, as the recorded one had, so they cost nothing here.
   const std::vector<traces::AllocationId>& staging_buffers() {
@@ -98,7 +101,7 @@ class Planner::Writer {
   }
 
   traces::Call call(std::string_view name) {
-    return {.id = m_index.new_event(false), .thread = m_thread, .name = name};
+    return {.id = m_index.new_event(false), .thread = m_thread, .name = name, .by = m_by};
   }
 
   [[nodiscard]] traces::Traffic in_program(Bytes offset, Bytes size) const {
@@ -131,7 +134,8 @@ class Planner::Writer {
             .traffic = {near, far},
             .before = engine == traces::Engine::cpu
                           ? std::optional{traces::HostActivity{.calls = 0}}
-                          : std::nullopt};
+                          : std::nullopt,
+            .by = m_by};
   }
 
   EventId submit(traces::AllocationId buffer, Bytes offset, Bytes size) {
@@ -151,6 +155,7 @@ class Planner::Writer {
   Index& m_index;
   const Request& m_request;
   traces::ThreadId m_thread;
+  traces::Attribution m_by;
   const Play& m_play;
   bool m_uploads;
   std::string_view m_gpu;
@@ -180,7 +185,7 @@ void Planner::play_instead_of(const traces::Operation& recorded, const Play& pla
   const auto entry = m_requests.extract(recorded.id);
   if (!entry) return;
   const Request& request = entry.mapped();
-  Writer writer(*this, request, recorded.thread, play);
+  Writer writer(*this, request, recorded, play);
 
   std::vector<traces::Cause> dependencies = recorded.causes;
   std::erase_if(dependencies,

@@ -37,46 +37,59 @@ Time time_to_release(const machine::Host& host, const Call& call, const Step& st
 
 Player::Player(const Setup& setup)
     : m_index(setup.index),
-      m_reader(setup.reader),
+      m_source(setup.source),
       m_recorded(setup.recorded),
       m_target(setup.target),
       m_planner(setup.planner),
-      m_keeps_advice(setup.keeps_advice),
+      m_keeps(setup.keeps),
       m_log(setup.log),
-      m_hardware(m_index, m_recorded, m_target, [this](const Operation& done) { write(done); }) {}
+      m_hardware(m_index, m_recorded, m_target, [this](const Operation& done) {
+        m_end = std::max(m_end, done.end);
+        write(done);
+      }) {}
 
-void Player::run() {
-  for (const auto& entry : m_index.threads) {
+Time Player::run() {
+  for (auto& [id, thread] : m_index.threads) {
+    m_marks.try_emplace(id, thread.marks, m_source,
+                        [this](const traces::Event& mark) { write(mark); });
     m_hardware.fibers().start(
-        [this, entry] { play_thread(entry.first, EventId{entry.second.first}); });
+        [this, id = id, first = EventId{thread.first}] { play_thread(id, first); });
   }
   if (!m_hardware.fibers().run()) {
     throw InputError(
         "the trace's threads and queues wait for each other on this machine; run the program "
         "there");
   }
+  const Time beyond = std::max(m_index.last_mark - m_index.last_end, Time::zero());
+  for (auto& [id, marks] : m_marks) marks.step_began({m_index.last_end + beyond, m_end + beyond});
   write_notes_before(UINT64_MAX);
+  return m_end;
 }
 
 void Player::play_thread(traces::ThreadId id, EventId first) {
-  Thread thread{m_recorded};
+  Thread thread{.recorded = m_recorded, .marks = &m_marks.at(id)};
   const auto exit_after = [&](EventId event) {
     if (!m_index.exit || m_index.exit->record.thread != id || m_index.exit->after != event) return;
     traces::Exit record = m_index.exit->record;
     reach(thread, record.at, EventId::none, record.before, 0);
     catch_up(thread, event);
+    thread.marks->step_began({thread.then, thread.now});
+    thread.marks->step_ended({thread.then, thread.now});
     record.at = thread.now;
     write(record);
   };
   exit_after(EventId::none);
   for (EventId event = first; event != EventId::none; event = EventId{m_index[event].next}) {
-    Step step = m_reader.step(m_index, event);
+    Step step = m_source.step(m_index, event);
     if (!play_replacement(thread, step)) play(thread, std::move(step));
+    thread.marks->step_ended({thread.then, thread.now});
     exit_after(event);
   }
+  m_end = std::max(m_end, thread.now);
 }
 
 void Player::play(Thread& thread, Step step) {
+  if (step.revision.changes_anything()) return play_revised(thread, std::move(step));
   if (auto* call = std::get_if<Call>(&step.record))
     return play_call(thread, std::move(*call), step);
   if (auto* wait = std::get_if<Wait>(&step.record)) return play_wait(thread, std::move(*wait));
@@ -90,6 +103,7 @@ bool Player::play_replacement(Thread& thread, const Step& step) {
       [&]<class Record>(const Record& record) {
         if (!m_planner->replaces(record.id)) return false;
         reach(thread, record.start, record.id, record.before, std::same_as<Record, Call> ? 1 : 0);
+        thread.marks->step_began({thread.then, thread.now}, record.by.hip_call);
         Thread planned{.now = thread.now};
         const Planner::Play play_new = [&](Step fresh) {
           planned.then = {};
@@ -184,6 +198,7 @@ std::pair<Time, Time> Player::await_signal(const Thread& thread,
 void Player::play_call(Thread& thread, Call call, Step& step) {
   reach(thread, call.start, call.id, call.before, 1);
   catch_up(thread, call.id);
+  if (thread.marks != nullptr) thread.marks->step_began({call.start, thread.now}, call.by.hip_call);
   write_notes_before(m_index[call.id].position.offset);
   call.start = thread.now;
   for (traces::Allocation allocation : step.allocations) {
@@ -256,9 +271,7 @@ void Player::hand_over(Thread& thread, Operation operation, const Call& call) {
 
 void Player::play_wait(Thread& thread, Wait wait) {
   const bool is_look = wait.start == wait.end;
-  // A handler, or a loop of looks, has been waiting ever since the thread's last record.
-  const bool was_idle = runs_handler(wait) || (is_look && spun(wait.before));
-  if (!was_idle) reach(thread, wait.start, wait.id, wait.before, is_look ? 0 : 1);
+  if (!was_idle_before(wait)) reach(thread, wait.start, wait.id, wait.before, is_look ? 0 : 1);
   const Time start = thread.now;
 
   if (!wait.satisfied) {
@@ -295,7 +308,9 @@ void Player::play_wait(Thread& thread, Wait wait) {
     thread.last_wait_then = wait.end;
     thread.last_wait_now = thread.now;
   }
-  wait.start = is_look ? thread.now : std::min(start, thread.now);
+  const Moment began{wait.start, is_look ? thread.now : std::min(start, thread.now)};
+  if (thread.marks != nullptr) thread.marks->step_began(began, wait.by.hip_call);
+  wait.start = began.now;
   wait.end = thread.now;
   write_notes_before(m_index[wait.id].position.offset);
   write(wait);
@@ -308,18 +323,24 @@ void Player::play_operation(Thread& thread, Operation operation) {
     reach(thread, operation.submitted, operation.id, operation.before, is_own ? 0 : 1);
   }
   catch_up(thread, operation.id);
+  if (thread.marks != nullptr) {
+    thread.marks->step_began({thread.then, thread.now}, operation.by.hip_call);
+  }
   write_notes_before(m_index[operation.id].position.offset);
   operation.called = thread.now;
   hand_over(thread, std::move(operation), {});
 }
 
+void Player::write(const traces::Event& event) {
+  std::visit([this](const auto& record) { this->write(record); }, event);
+}
+
 void Player::write_notes_before(std::uint64_t offset) {
   std::deque<PackedPosition>& notes = m_index.loose_notes;
   for (; !notes.empty() && notes.front().offset < offset; notes.pop_front()) {
-    traces::Event event = m_reader.event(notes.front());
+    traces::Event event = m_source.event(notes.front());
     const auto* finding = std::get_if<traces::Finding>(&event);
-    if (finding != nullptr && finding->kind == traces::FindingKind::advice && !m_keeps_advice)
-      continue;
+    if (finding != nullptr && !m_keeps(*finding)) continue;
     if (const auto* release = std::get_if<traces::Release>(&event)) {
       m_hardware.memory().release(release->allocation);
     }

@@ -3,30 +3,42 @@
 #include "model/replay/hardware.h"
 #include "model/replay/plan.h"
 #include "model/replay/step_reader.h"
+#include "model/replay/thread_marks.h"
 #include "traces/process_log.h"
 
 namespace copysim::replay {
 
 /// Plays the threads of one process, and writes their records with new times.
 ///
-/// A stretch of a thread takes what it costs on the target, plus whatever of its recorded length
-/// the recorded machine's costs do not explain, such as sleeps. The hardware is simulated afresh.
+/// How a replay works:
+/// 1. `Index` notes where each record is, and chains each thread's records together.
+/// 2. Each recorded thread is a fiber, which takes its records one `Step` at a time: a call with
+///    the operations that it submitted, a wait, or a memcpy.
+/// 3. A thread keeps two clocks: `then`, in the recording, and `now`. A stretch of it takes what it
+///    costs on the target, plus whatever of its recorded length the recorded machine's costs do not
+///    explain, such as sleeps. On the recorded machine that is exactly its recorded length.
+/// 4. `Hardware` turns operations back into packets, and the model times them afresh. A wait ends
+///    when the events that ended it before have ended again.
+/// 5. `ThreadMarks` fits HIP calls and ranges around the steps.
+///
+/// `Planner` can replace pageable copies, and a step's `Revision` can drop it or add to it.
 class Player {
  public:
   struct Setup {
     Index& index;
-    StepReader& reader;
+    StepSource& source;
     const MachineCosts* recorded;  ///< Null for a trace from real devices.
     const MachineCosts& target;
     Planner* planner;  ///< Null to leave the copies as they are.
-    bool keeps_advice;
-    traces::ProcessLog& log;
+    bool (*keeps)(const traces::Finding&);
+    traces::ProcessLog* log;  ///< Null if only the time is wanted.
   };
 
   explicit Player(const Setup& setup);
 
-  /// Throws InputError or DeviceError if the trace cannot run on the target.
-  void run();
+  /// Returns when the process ends. Throws InputError or DeviceError if the trace cannot run on the
+  /// target.
+  Time run();
 
  private:
   struct Thread {
@@ -36,6 +48,7 @@ class Player {
     Time now{};
     Time last_wait_then{};
     Time last_wait_now{};
+    ThreadMarks* marks = nullptr;  ///< Null for made-up steps.
   };
 
   void play_thread(traces::ThreadId id, EventId first);
@@ -46,6 +59,13 @@ class Player {
   void play_operation(Thread& thread, traces::Operation operation);
   bool play_replacement(Thread& thread, const Step& step);
 
+  // In player_revisions.cpp.
+  void play_revised(Thread& thread, Step step);
+  Time reach_step(Thread& thread, const Step& step);
+  void play_made_up(Thread& thread, Step step);
+  void keep_stream_order(Thread& thread, Step& step, std::vector<EventId> earlier);
+  void skip(Thread& thread, const Step& step);
+
   void reach(Thread& thread, Time then, EventId id,
              const std::optional<traces::HostActivity>& before, std::int64_t own_calls);
   void spend(Thread& thread, Time until_then, auto cost);
@@ -53,16 +73,21 @@ class Player {
   std::pair<Time, Time> await_signal(const Thread& thread, std::span<const traces::Cause> causes);
   [[nodiscard]] EventId awaited_within(EventId id, Time after, Time until);
 
-  void write(const auto& record) { m_log.append(m_packer.pack(record)); }
+  void write(const auto& record) {
+    if (m_log != nullptr) m_log->append(m_packer.pack(record));
+  }
+  void write(const traces::Event& event);
   void write_notes_before(std::uint64_t offset);
 
   Index& m_index;
-  StepReader& m_reader;
+  StepSource& m_source;
   const MachineCosts* m_recorded;
   const MachineCosts& m_target;
   Planner* m_planner;
-  bool m_keeps_advice;
-  traces::ProcessLog& m_log;
+  bool (*m_keeps)(const traces::Finding&);
+  traces::ProcessLog* m_log;
+  std::map<traces::ThreadId, ThreadMarks> m_marks;
+  Time m_end{};
   traces::RecordPacker m_packer;
   Hardware m_hardware;
 };

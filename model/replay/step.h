@@ -10,6 +10,26 @@ namespace copysim::replay {
 
 using traces::EventId;
 
+struct Step;
+
+/// How a step would differ if the program were changed. The advisor asks for these.
+struct Revision {
+  /// A synchronisation at the recorded moment `at`, before the step, which had nothing to wait for
+  /// in the recording.
+  struct AddedWait {
+    Time at{};
+    std::vector<EventId> operations;
+  };
+
+  std::vector<AddedWait> waits;
+  std::vector<Step> inserted;  ///< Made-up steps that come first. They have no recorded times.
+  /// Operations that must end before the step's own start, as in a HIP stream.
+  std::vector<EventId> follows;
+  bool is_dropped = false;  ///< The step takes no time, and its events end at once.
+
+  [[nodiscard]] bool changes_anything() const;
+};
+
 /// One record of a thread, with all that it set in motion.
 struct Step {
   /// An operation is the thread's own memcpy, or work that no recorded call submitted.
@@ -17,7 +37,25 @@ struct Step {
   std::vector<traces::Operation> operations;
   std::vector<traces::Allocation> allocations;
   std::vector<traces::Release> releases;
+  Revision revision;
 };
+
+inline bool Revision::changes_anything() const {
+  return is_dropped || !waits.empty() || !inserted.empty() || !follows.empty();
+}
+
+/// Stands for the signals of made-up steps.
+inline constexpr traces::SignalId made_up_signal{INT32_MAX};
+
+/// A made-up doorbell that puts a barrier packet in `queue`.
+inline Step barrier_step(EventId call, EventId barrier, std::string_view queue) {
+  return {traces::Call{.id = call, .name = "hsa_signal_store_screlease"},
+          {{.id = barrier,
+            .work = traces::Work::barrier,
+            .unit = queue,
+            .call = call,
+            .signal = made_up_signal}}};
+}
 
 inline bool is_by_thread_itself(const traces::Operation& operation) {
   return operation.engine == traces::Engine::cpu && operation.unit.empty();
@@ -31,6 +69,11 @@ inline bool runs_handler(const traces::Wait& wait) {
 inline bool spun(const std::optional<traces::HostActivity>& before) {
   constexpr std::uint64_t most_polls_in_passing = 8;
   return before && (before->yields || before->polls.value_or(0) > most_polls_in_passing);
+}
+
+/// A handler, or a loop of looks, has been waiting ever since its thread's last record.
+inline bool was_idle_before(const traces::Wait& wait) {
+  return runs_handler(wait) || (wait.start == wait.end && spun(wait.before));
 }
 
 }  // namespace copysim::replay

@@ -6,11 +6,15 @@
 
 namespace copysim::replay {
 
+std::string_view StepSource::kept(std::string_view text) {
+  const auto known = m_texts.find(text);
+  return known != m_texts.end() ? *known : *m_texts.emplace(text).first;
+}
+
 template <class T>
-void StepReader::keep_text(T& value) {
+void StepSource::keep_text(T& value) {
   if constexpr (std::same_as<T, std::string_view>) {
-    const auto known = m_texts.find(value);
-    value = known != m_texts.end() ? *known : *m_texts.emplace(value).first;
+    value = kept(value);
   } else if constexpr (requires { value.has_value(); }) {
     if (value) keep_text(*value);
   } else if constexpr (requires { value.begin(); }) {
@@ -38,7 +42,7 @@ traces::Event StepReader::event(PackedPosition position) {
   return m_parser.parse(m_line).value();
 }
 
-Step StepReader::step(Index& index, EventId id) {
+Step StepSource::step(Index& index, EventId id) {
   Step step;
   traces::Event own = event(index[id].position);
   std::visit(

@@ -10,15 +10,31 @@
 
 namespace copysim::replay {
 
-/// Reads records again from where the index says that they are.
-class StepReader {
+/// Gives a replay the records that its index has the positions of.
+class StepSource {
+ public:
+  virtual ~StepSource() = default;
+
+  /// Its text lasts as long as the source.
+  virtual Step step(Index& index, EventId id);
+  /// Its text lasts until the next call.
+  virtual traces::Event event(PackedPosition position) = 0;
+  /// A copy of the text that lasts as long as the source.
+  std::string_view kept(std::string_view text);
+
+ private:
+  template <class T>
+  void keep_text(T& value);
+
+  std::set<std::string, std::less<>> m_texts;
+};
+
+/// Reads records again from a trace's file.
+class StepReader final : public StepSource {
  public:
   explicit StepReader(const std::filesystem::path& file) : m_file(file) {}
 
-  /// Its text lasts as long as the reader.
-  Step step(Index& index, EventId id);
-  /// Its text lasts until the next call.
-  traces::Event event(PackedPosition position);
+  traces::Event event(PackedPosition position) override;
 
  private:
   static constexpr std::uint64_t window_size = 1 << 16;
@@ -29,14 +45,10 @@ class StepReader {
     std::string text;
   };
 
-  template <class T>
-  void keep_text(T& value);
-
   std::ifstream m_file;
   std::array<Window, 61> m_windows;
   std::string m_line;
   traces::RecordParser m_parser;
-  std::set<std::string, std::less<>> m_texts;
 };
 
 }  // namespace copysim::replay

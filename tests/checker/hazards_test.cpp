@@ -85,9 +85,9 @@ std::vector<Mistake> hsa_mistakes() {
         "which waits for signal 1", "no unfinished work would change signal 1",
         at("Signal gate;")}},
       {"empty-copy", hang, {"a copy of no bytes never signals"}},
-      {"tiny-copies", advice, {"[tiny-copies]", "1024 tiny copies, of 1024 bytes"}},
-      {"repeated-pinning", advice, {"[repeated-pinning]", "9 locks"}},
-      {"bar-reads", advice, {"[bar-reads]", "1048576 bytes"}},
+      {"tiny-copies", advice, {"[tiny-copies]", "1,024 tiny copies, of 1.00 KiB"}},
+      {"repeated-pinning", advice, {"[repeated-pinning]", "9 buffers pinned again"}},
+      {"bar-reads", advice, {"[bar-reads]", "1.00 MiB"}},
       {"one-engine", advice, {"[one-engine]"}},
   };
 }
@@ -150,17 +150,6 @@ TEST(HccsEngine, PinsOneBufferForTwoGpusAtOnceUnlessItStages) {
   const SimulatedRun pinning({test_program("hcc_threads"), COPYSIM_HCC_MODULE, "pin"});
   expect_finding(pinning, FindingKind::hazard, {"[locks]", "8388608 bytes", "hcc_threads.cpp:"});
   expect_clean(SimulatedRun({test_program("hcc_threads"), COPYSIM_HCC_MODULE, "stage"}));
-}
-
-TEST(Advice, EstimatesWhatTheCorrectedProgramSaves) {
-  for (const char* name : {"tiny-copies", "repeated-pinning", "bar-reads", "one-engine"}) {
-    const traces::Summary wrong = SimulatedRun({test_program("mistakes"), name, "wrong"}).summary();
-    const traces::Summary right = SimulatedRun({test_program("mistakes"), name, "right"}).summary();
-    const std::string& message = wrong.findings.at(0).message;
-    const double estimate = 1000 * std::stod(message.substr(message.find("up to ") + 6));
-    EXPECT_NEAR(estimate / FractionalTime{wrong.simulated - right.simulated}.count(), 1.15, 0.25)
-        << name;
-  }
 }
 
 TEST(Suppressions, HideOnlyWhatTheyName) {

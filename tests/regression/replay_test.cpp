@@ -1,6 +1,8 @@
 #include <filesystem>
 
 #include "tests/regression/runs.h"
+#include "traces/trace_reader.h"
+#include "traces/trace_writer.h"
 
 namespace copysim::testing {
 namespace {
@@ -45,6 +47,61 @@ INSTANTIATE_TEST_SUITE_P(
                       Recorded{"full_ring", workload({"queued", "9000", "4096"})},
                       Recorded{"hip", {COPYSIM_EXAMPLES "/pipeline"}}),
     [](const auto& each) { return each.param.name; });
+
+template <class... Records>
+Words lines_of(const std::string& run) {
+  Words lines;
+  traces::read_trace(run + "/trace.jsonl", [&](const traces::Event& event) {
+    if ((std::holds_alternative<Records>(event) || ...)) lines.push_back(traces::to_line(event));
+  });
+  return lines;
+}
+
+TEST(Replay, CarriesSitesAndHipCallsWithTheirNewTimes) {
+  const Words program{COPYSIM_EXAMPLES "/pipeline"};
+  const Produced run = record(program);
+  const Produced again = replay(run.path);
+  ASSERT_FALSE(lines_of<traces::HipCall>(run.path).empty());
+  EXPECT_EQ(lines_of<traces::Site>(again.path), lines_of<traces::Site>(run.path));
+  EXPECT_EQ(lines_of<traces::HipCall>(again.path), lines_of<traces::HipCall>(run.path));
+
+  const Words narrow{"--set=host_link.lanes=4"};
+  const Produced truth = record(program, narrow);
+  const Words real = lines_of<traces::HipCall>(truth.path);
+  const Words replayed = lines_of<traces::HipCall>(replay(run.path, narrow).path);
+  ASSERT_EQ(replayed.size(), real.size());
+  for (std::size_t call = 0; call < real.size(); ++call) {
+    for (const char* key : {"start_ns", "end_ns"}) {
+      EXPECT_NEAR(nlohmann::json::parse(replayed[call])[key],
+                  nlohmann::json::parse(real[call])[key], 0.02 * truth.total_ns());
+    }
+  }
+}
+
+TEST(Replay, KeepsRangesAroundTheirCallsAndSaysWhatWasUnrepeatable) {
+  const Produced run = record(workload({"blocking", "3", "1048576"}));
+  const auto last_wait = [](const std::string& folder) {
+    return nlohmann::json::parse(lines_of<traces::Wait>(folder).back());
+  };
+  const nlohmann::json wait = last_wait(run.path);
+  const auto thread = wait["thread"].get<traces::ThreadId>();
+  std::string trace = read_file(run.path + "/trace.jsonl");
+  trace.insert(
+      trace.find(R"({"type":"exit")"),
+      traces::to_line(
+          traces::RangeStart{1, thread, "last", Time{wait["start_ns"].get<Time::rep>()}}) +
+          traces::to_line(traces::RangeEnd{1, thread, Time{wait["end_ns"].get<Time::rep>()}}) +
+          traces::to_line(traces::Unrepeatable{.reason = "a reason"}));
+  const ScratchFolder folder;
+  const Produced narrow = replay(folder.write("ranged.jsonl", trace), {"--set=host_link.lanes=4"});
+  const Words ends = lines_of<traces::RangeStart, traces::RangeEnd>(narrow.path);
+  ASSERT_EQ(ends.size(), 2);
+  EXPECT_NE(last_wait(narrow.path)["end_ns"], wait["end_ns"]);
+  EXPECT_EQ(nlohmann::json::parse(ends[0])["name"], "last");
+  EXPECT_EQ(nlohmann::json::parse(ends[0])["at_ns"], last_wait(narrow.path)["start_ns"]);
+  EXPECT_EQ(nlohmann::json::parse(ends[1])["at_ns"], last_wait(narrow.path)["end_ns"]);
+  EXPECT_EQ(lines_of<traces::Unrepeatable>(narrow.path).size(), 1);
+}
 
 TEST(Replay, TakesSeveralProcessesAndItsOwnResults) {
   const std::string program = test_program("copy_workloads");
