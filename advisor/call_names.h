@@ -28,6 +28,10 @@ inline bool enqueues_work(std::string_view call) {
   return mentions(call, "Async") && (mentions(call, "Memcpy") || mentions(call, "Memset"));
 }
 
+inline bool may_run_on_host(std::string_view call) {
+  return mentions(call, "HostFunc") || mentions(call, "Callback") || mentions(call, "GraphLaunch");
+}
+
 inline bool synchronises(std::string_view call) {
   return call.starts_with("hipStreamSynchronize") || call == "hipDeviceSynchronize";
 }

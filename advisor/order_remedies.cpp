@@ -18,6 +18,7 @@ using traces::Traffic;
 constexpr std::size_t most_under_way = 1024;
 
 bool writes_to_host(const Operation* operation) {
+  if (operation->work == traces::Work::barrier) return true;
   return std::ranges::any_of(operation->traffic, [](const Traffic& side) {
     return side.access == traces::Access::write && is_on_host(side);
   });
@@ -36,12 +37,11 @@ bool shares_host_memory(const Excerpt& excerpt, const Operation& one, const Oper
 /// before them, which waited for `under_way`.
 bool can_go_ahead(Excerpt& excerpt, std::span<ProgramCall* const> calls, std::size_t next,
                   const std::vector<Operation*>& under_way) {
-  const std::size_t first = next;
   for (; next < calls.size(); ++next) {
     const ProgramCall& call = *calls[next];
     // Time between two calls is a clock read or a sleep, which may have been the point of the wait.
     if (call.start != calls[next - 1]->end) return false;
-    if (synchronises(call.name)) return next > first;
+    if (synchronises(call.name)) return true;
     if (!enqueues_work(call.name)) return false;
     for (const Operation* later : excerpt.operations_of(call)) {
       if (replay::is_by_thread_itself(*later)) return false;
@@ -108,14 +108,16 @@ void drop_needless_syncs(Excerpt& excerpt, Changes& changes) {
   std::vector<Operation*> under_way;
   for (std::size_t index = 0; index < calls.size(); ++index) {
     ProgramCall& call = *calls[index];
-    if (enqueues_work(call.name)) {
-      for (Operation* each : excerpt.operations_of(call)) {
-        if (each->work != traces::Work::barrier) under_way.push_back(each);
-      }
+    for (Operation* each : excerpt.operations_of(call)) {
+      // A barrier stands for a host function, whose results the host may be waiting for.
+      const bool counts = each->work == traces::Work::barrier
+                              ? may_run_on_host(call.name)
+                              : enqueues_work(call.name) || each->end > call.end;
+      if (counts) under_way.push_back(each);
     }
     if (!synchronises(call.name)) continue;
     const bool is_needless = changes.allow(Rule::needless_sync, call) && !call.steps.empty() &&
-                             under_way.size() <= most_under_way &&
+                             !under_way.empty() && under_way.size() <= most_under_way &&
                              std::ranges::none_of(under_way, writes_to_host) &&
                              can_go_ahead(excerpt, calls, index + 1, under_way) &&
                              is_awaited_later(std::span{calls}.subspan(index + 1), under_way);

@@ -69,7 +69,8 @@ class StreamOrder {
 
   Operations predecessors(const Operation& operation, StreamId stream, Lane own, bool is_marker) {
     Operations earlier = std::exchange(m_awaited[stream], {});
-    if (own && m_last_in_direction[*own] != nullptr) earlier.push_back(m_last_in_direction[*own]);
+    const auto last = m_last_in_direction.find(operation.unit);
+    if (own && last != m_last_in_direction.end()) earlier.push_back(last->second);
     for (const auto& [id, lanes] : m_streams) {
       if (id != stream && id != null_stream && stream != null_stream) continue;
       for (const auto& [lane, recent] : lanes) {
@@ -141,12 +142,16 @@ class StreamOrder {
         for (const Operation* earlier : predecessors(operation, stream, lane, is_barrier)) {
           if (m_differs) follow(step, operation, *earlier, lane && earlier->direction != lane);
         }
-        if (lane) m_last_in_direction[*lane] = &operation;
-        std::deque<const Operation*>& recent = m_streams[stream][lane];
-        if (recent.size() == most_recalled) recent.pop_front();
-        recent.push_back(&operation);
+        recall(operation, stream, lane);
       }
     }
+  }
+
+  void recall(const Operation& operation, StreamId stream, Lane lane) {
+    if (lane) m_last_in_direction[operation.unit] = &operation;
+    std::deque<const Operation*>& recent = m_streams[stream][lane];
+    if (recent.size() == most_recalled) recent.pop_front();
+    recent.push_back(&operation);
   }
 
   void block(const ProgramCall& call, StreamId stream) {
@@ -155,6 +160,10 @@ class StreamOrder {
     if (only_prepares) return;
     // A synchronisation's recorded waits come first, as it has nothing to do after them.
     add_wait(call, last_of(stream), synchronises(call.name));
+    // A graph's work, for one, goes on after its call.
+    for (const Operation* each : m_excerpt.operations_of(call)) {
+      if (each->end > call.end) recall(*each, stream, {});
+    }
     if (call.name != "hipDeviceSynchronize") return;
     m_streams.clear();
     m_differs = false;
@@ -184,7 +193,7 @@ class StreamOrder {
   Excerpt& m_excerpt;
   bool m_differs = false;  ///< Whether work may be under way that was not in the recording.
   std::map<StreamId, std::map<Lane, std::deque<const Operation*>>> m_streams;
-  std::map<traces::Direction, const Operation*> m_last_in_direction;
+  std::map<std::string_view, const Operation*> m_last_in_direction;  ///< By its engine.
   std::map<StreamId, Operations> m_events;   ///< What each stream's latest event stands for.
   std::map<StreamId, Operations> m_awaited;  ///< By each stream's next operation.
 };
