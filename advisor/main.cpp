@@ -49,6 +49,13 @@ std::vector<EventRange> ranges_to_time(const Suspicions& suspicions) {
   return ranges;
 }
 
+/// To two digits, which is all that an estimate deserves.
+std::uint64_t rounded(std::uint64_t count) {
+  std::uint64_t unit = 1;
+  while (count / unit >= 100) unit *= 10;
+  return (count + unit / 2) / unit * unit;
+}
+
 /// Credits each line of the whole trace with what its like gained in the sample, for its stake.
 void add_scaled(Advice& advice, const Sample& sample, const Changes& changes, Time gain,
                 const Suspicions& whole, std::map<Suspect, Time>& gains) {
@@ -63,8 +70,8 @@ void add_scaled(Advice& advice, const Sample& sample, const Changes& changes, Ti
     if (gains.contains(suspect) && all.stretch * stretch_length != sample.range.first) continue;
     gains[suspect] = nearest(FractionalTime{gain} / stake * all.stake);
     const std::uint64_t here = within(suspect).count;
-    const std::uint64_t count =
-        here == 0 ? changed.count : std::max(changed.count, changed.count * all.count / here);
+    const std::uint64_t count = rounded(
+        here == 0 ? changed.count : std::max(changed.count, changed.count * all.count / here));
     advice.lines[suspect] = {count, Bytes{changed.bytes.count() / changed.count} * count};
   }
 }
