@@ -12,8 +12,8 @@
 
 namespace {
 
-constexpr size_t KiB = 1024;
-constexpr size_t MiB = 1024 * KiB;
+constexpr size_t kib = 1024;
+constexpr size_t mib = 1024 * kib;
 constexpr auto up = hipMemcpyHostToDevice;
 constexpr auto down = hipMemcpyDeviceToHost;
 
@@ -31,7 +31,7 @@ char* pinned(size_t size) {
   return memory;
 }
 
-char* pageable(size_t size) { return static_cast<char*>(aligned_alloc(4 * KiB, size)); }
+char* pageable(size_t size) { return static_cast<char*>(aligned_alloc(4 * kib, size)); }
 
 /// Pageable, or pinned if that is the remedy.
 struct HostBuffer {
@@ -58,31 +58,31 @@ void upload_pieces(size_t pieces, size_t size, char* host) {
   for (size_t i = 0; i < pieces; ++i) hipMemcpy(device + i * size, host + i * size, size, up);
 }
 
-void tiny() { upload_pieces(500, KiB, pinned(500 * KiB)); }
+void tiny() { upload_pieces(500, kib, pinned(500 * kib)); }
 void tiny_and_long() { upload_pieces(20000, 256, pinned(20000 * 256)); }
 
 void tiny_pageable() {
-  const HostBuffer host(2000 * KiB);
-  upload_pieces(200, 10 * KiB, host);
+  const HostBuffer host(2000 * kib);
+  upload_pieces(200, 10 * kib, host);
 }
 
 void tiny_async() {
-  char* host = pinned(MiB);
-  char* device = on_device(MiB);
+  char* host = pinned(mib);
+  char* device = on_device(mib);
   hipStream_t stream = new_stream();
-  const size_t size = mended ? MiB : 2 * KiB;
-  for (size_t at = 0; at < MiB; at += size)
+  const size_t size = mended ? mib : 2 * kib;
+  for (size_t at = 0; at < mib; at += size)
     hipMemcpyAsync(host + at, device + at, size, down, stream);
   hipStreamSynchronize(stream);
 }
 
 /// Each download may decide the next upload, so there is nothing to merge.
 void ping_pong() {
-  char* host = pinned(KiB);
-  char* device = on_device(KiB);
+  char* host = pinned(kib);
+  char* device = on_device(kib);
   for (int i = 0; i < 200; ++i) {
-    hipMemcpy(device, host, KiB, up);
-    hipMemcpy(host, device, KiB, down);
+    hipMemcpy(device, host, kib, up);
+    hipMemcpy(host, device, kib, down);
   }
 }
 
@@ -95,38 +95,38 @@ void round_trips(size_t size, int count) {
   }
 }
 
-void repinning() { round_trips(4 * MiB, 4); }
-void long_staging() { round_trips(64 * KiB, 4000); }
-void staging() { round_trips(512 * KiB, 40); }
+void repinning() { round_trips(4 * mib, 4); }
+void long_staging() { round_trips(64 * kib, 4000); }
+void staging() { round_trips(512 * kib, 40); }
 
 void registering() {
-  char* host = pageable(4 * MiB);
-  char* device = on_device(4 * MiB);
+  char* host = pageable(4 * mib);
+  char* device = on_device(4 * mib);
   for (int i = 0; i < 8; ++i) {
-    if (!mended || i == 0) hipHostRegister(host, 4 * MiB, 0);
-    hipMemcpy(device, host, 4 * MiB, up);
+    if (!mended || i == 0) hipHostRegister(host, 4 * mib, 0);
+    hipMemcpy(device, host, 4 * mib, up);
     if (!mended || i == 7) hipHostUnregister(host);
   }
 }
 
 void pageable_async() {
-  const HostBuffer in(4 * MiB);
-  const HostBuffer out(4 * MiB);
-  char* device = on_device(8 * MiB);
+  const HostBuffer in(4 * mib);
+  const HostBuffer out(4 * mib);
+  char* device = on_device(8 * mib);
   hipStream_t first = new_stream();
   hipStream_t second = new_stream();
   for (int i = 0; i < 8; ++i) {
-    hipMemcpyAsync(device, in, 4 * MiB, up, first);
-    hipMemcpyAsync(out, device + 4 * MiB, 4 * MiB, down, second);
+    hipMemcpyAsync(device, in, 4 * mib, up, first);
+    hipMemcpyAsync(out, device + 4 * mib, 4 * mib, down, second);
     hipDeviceSynchronize();
   }
 }
 
 void bar_reads() {
-  char* host = pinned(256 * KiB);
-  char* device = on_device(256 * KiB);
-  hipMemcpy(device, host, 256 * KiB, up);
-  const volatile size_t size = 256 * KiB;
+  char* host = pinned(256 * kib);
+  char* device = on_device(256 * kib);
+  hipMemcpy(device, host, 256 * kib, up);
+  const volatile size_t size = 256 * kib;
   for (int i = 0; i < 8; ++i) {
     if (mended) {
       hipMemcpy(host, device, size, down);
@@ -139,40 +139,40 @@ void bar_reads() {
 void row_pitch() {
   constexpr size_t rows = 500;
   const size_t width = mended ? 1044 : 1042;
-  char* host = pinned(MiB);
-  char* device = on_device(MiB);
+  char* host = pinned(mib);
+  char* device = on_device(mib);
   for (int i = 0; i < 2; ++i) hipMemcpy2D(device, width, host, width, width, rows, up);
 }
 
 void one_engine() {
-  char* host = pinned(8 * MiB);
-  char* device = on_device(8 * MiB);
+  char* host = pinned(8 * mib);
+  char* device = on_device(8 * mib);
   hipStream_t first = new_stream();
   hipStream_t second = mended ? new_stream() : first;
   for (int i = 0; i < 16; ++i) {
-    hipMemcpyAsync(device, host, 4 * MiB, up, first);
-    hipMemcpyAsync(host + 4 * MiB, device + 4 * MiB, 4 * MiB, down, second);
+    hipMemcpyAsync(device, host, 4 * mib, up, first);
+    hipMemcpyAsync(host + 4 * mib, device + 4 * mib, 4 * mib, down, second);
   }
   hipDeviceSynchronize();
 }
 
 /// Each stream uploads a chunk and downloads it again.
 void two_way_streams() {
-  char* in = pinned(8 * MiB);
-  char* out = pinned(8 * MiB);
-  char* device = on_device(8 * MiB);
+  char* in = pinned(8 * mib);
+  char* out = pinned(8 * mib);
+  char* device = on_device(8 * mib);
   hipStream_t streams[] = {new_stream(), new_stream()};
   hipEvent_t uploaded = nullptr;
   hipEventCreateWithFlags(&uploaded, hipEventDisableTiming);
   for (int round = 0; round < 4; ++round) {
     for (size_t i = 0; i < 4; ++i) {
-      const size_t at = i * 2 * MiB;
-      hipMemcpyAsync(device + at, in + at, 2 * MiB, up, streams[mended ? 0 : i % 2]);
+      const size_t at = i * 2 * mib;
+      hipMemcpyAsync(device + at, in + at, 2 * mib, up, streams[mended ? 0 : i % 2]);
       if (mended) {
         hipEventRecord(uploaded, streams[0]);
         hipStreamWaitEvent(streams[1], uploaded, 0);
       }
-      hipMemcpyAsync(out + at, device + at, 2 * MiB, down, streams[mended ? 1 : i % 2]);
+      hipMemcpyAsync(out + at, device + at, 2 * mib, down, streams[mended ? 1 : i % 2]);
     }
     hipDeviceSynchronize();
   }
@@ -180,7 +180,7 @@ void two_way_streams() {
 
 /// Uploads on two streams by turns, each with a kernel after it.
 void synchronise_each(size_t stride, bool is_timed) {
-  constexpr size_t size = 512 * KiB;
+  constexpr size_t size = 512 * kib;
   char* host = pinned(40 * size);
   char* device = on_device(40 * size);
   hipStream_t streams[] = {new_stream(), new_stream()};
@@ -193,10 +193,10 @@ void synchronise_each(size_t stride, bool is_timed) {
   hipDeviceSynchronize();
 }
 
-void needless_sync() { synchronise_each(512 * KiB, false); }
+void needless_sync() { synchronise_each(512 * kib, false); }
 /// The host may be refilling its one buffer after each wait.
 void sync_to_refill() { synchronise_each(0, false); }
-void sync_to_time() { synchronise_each(512 * KiB, true); }
+void sync_to_time() { synchronise_each(512 * kib, true); }
 
 void launch_each(char* bytes, int streams) {
   hipStream_t stream[] = {new_stream(), new_stream()};
@@ -207,13 +207,13 @@ void launch_each(char* bytes, int streams) {
   hipDeviceSynchronize();
 }
 
-void sync_between_kernels() { launch_each(on_device(KiB), 1); }
-void sync_between_streams() { launch_each(on_device(KiB), 2); }
-void sync_to_read() { launch_each(pinned(KiB), 1); }
+void sync_between_kernels() { launch_each(on_device(kib), 1); }
+void sync_between_streams() { launch_each(on_device(kib), 2); }
+void sync_to_read() { launch_each(pinned(kib), 1); }
 
 /// Chunks go up, through a kernel and down, on two streams by turns.
 void pipeline() {
-  constexpr size_t size = 512 * KiB;
+  constexpr size_t size = 512 * kib;
   const HostBuffer in(8 * size);
   const HostBuffer out(8 * size);
   char* device = on_device(8 * size);
@@ -236,11 +236,11 @@ void tiny_and_repinning() {
 
 /// Each buffer is pinned once, by the program or by HIP.
 void pinned_once() {
-  char* device = on_device(4 * MiB);
+  char* device = on_device(4 * mib);
   for (int i = 0; i < 8; ++i) {
-    char* host = pageable(4 * MiB);
-    if (i % 2 == 0) hipHostRegister(host, 4 * MiB, 0);
-    hipMemcpy(device, host, 4 * MiB, up);
+    char* host = pageable(4 * mib);
+    if (i % 2 == 0) hipHostRegister(host, 4 * mib, 0);
+    hipMemcpy(device, host, 4 * mib, up);
   }
 }
 
