@@ -18,6 +18,7 @@ struct CheckOptions {
   std::filesystem::path baseline;
   std::filesystem::path current;
   std::vector<std::string> tolerances;
+  std::optional<std::string> range;
   bool updates = false;
   bool takes_any_machine = false;
   std::string name = "copysim";
@@ -59,6 +60,14 @@ traces::Results read_baseline(const CheckOptions& options, const traces::Results
                                  update_command(options)));
   }
   traces::Results baseline = read_run(options.baseline);
+  if (options.range) {
+    try {
+      baseline = check::within_range(baseline, *options.range, "baseline");
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}. {} takes this run as the baseline", error.what(),
+                                   update_command(options)));
+    }
+  }
   // Presets change with the model, and no times are compared then anyway.
   if (options.takes_any_machine || baseline.summary.model != current.summary.model) return baseline;
   if (const auto mismatch = check::machine_mismatch(baseline, current)) {
@@ -85,12 +94,13 @@ void write_outputs(const CheckOptions& options, const check::Comparison& compari
 
 int run_check(const CheckOptions& options) {
   const check::Tolerances tolerances = check::parse_tolerances(options.tolerances);
-  const traces::Results current = read_run(options.current);
+  traces::Results current = read_run(options.current);
   const bool is_complete = current.summary.is_complete();
   if (is_complete && current.summary.processes == 0) {
     throw InputError(fmt::format("no process opened a GPU in {}, so there is nothing to check",
                                  options.current.string()));
   }
+  if (options.range) current = check::within_range(current, *options.range, "run");
   if (options.updates) return update_baseline(options, current.summary);
 
   traces::Results baseline;
@@ -104,6 +114,7 @@ int run_check(const CheckOptions& options) {
   }
   const bool is_sound = is_complete && !current.summary.failed();
   check::Comparison comparison = check::compare(baseline, current, tolerances);
+  comparison.range = options.range;
   const std::string remedy = update_command(options) + " takes this run as the baseline";
   if (comparison.obstacle && is_sound) comparison.notes.push_back(remedy);
   write_outputs(options, comparison);
@@ -136,6 +147,8 @@ Subcommand add_check(CLI::App& app) {
           "gates count, bytes, busy, host or queued too; METRIC=off drops one")
       ->type_name("PERCENT")
       ->allow_extra_args(false);
+  command->add_option("--range", options->range, "Compare only the roctx ranges of this name")
+      ->type_name("NAME");
   command->add_flag("--update", options->updates, "Make the run the baseline");
   command->add_flag("--any-machine", options->takes_any_machine,
                     "Compare runs on different machines");

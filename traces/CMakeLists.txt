@@ -4,19 +4,26 @@ find_package(simdjson REQUIRED)
 copysim_component(copysim_traces STATIC
   completion.cpp
   copy_finder.cpp
+  dependency_graph.cpp
   json_buffer.cpp
   json_text.cpp
+  moment.cpp
   packed_record.cpp
   process_log.cpp
   profile.cpp
   qpu_summary.cpp
   qpu_totals.cpp
+  range_tallies.cpp
   recorder.cpp
   results.cpp
   rocprof.cpp
+  site_ledger.cpp
+  site_table.cpp
+  site_totals.cpp
   summary.cpp
   summary_json.cpp
   summary_table.cpp
+  tally.cpp
   timeline.cpp
   trace_reader.cpp
   trace_writer.cpp)

@@ -25,7 +25,8 @@ Copy copy_of(const Operation& operation) {
             .queued = operation.start - operation.submitted,
             .busy = operation.end - operation.start,
             .first_transfer = operation.id,
-            .events = {operation.id}};
+            .events = {operation.id},
+            .is_fill = operation.work == Work::fill};
   if (operation.call != EventId::none) copy.events.push_back(operation.call);
   return copy;
 }

@@ -9,20 +9,9 @@
 #include <vector>
 
 #include "traces/calls.h"
+#include "traces/route.h"
 
 namespace copysim::traces {
-
-/// How a copy reaches the host memory at one of its ends.
-enum class Path {
-  pinned,           ///< The memory was pinned already.
-  pinned_in_place,  ///< Pageable memory, locked for this copy alone.
-  staged,           ///< Pageable memory, which the CPU copies to or from a pinned buffer.
-  direct,           ///< The CPU copies through the BAR.
-  none,             ///< The copy is not between the host and a GPU, or the trace does not say.
-};
-constexpr auto names_of(Path) {
-  return name_list("pinned", "pinned_in_place", "staged", "direct", "none");
-}
 
 /// A copy as its program sees it, with the staging or pinning that went into it.
 struct Copy {
@@ -42,6 +31,7 @@ struct Copy {
   std::optional<PageablePlace> pageable;
   EventId first_transfer{};     ///< Its first operation that touches the GPU.
   std::vector<EventId> events;  ///< All of its calls and operations.
+  bool is_fill = false;
 };
 
 /// Puts a trace's transfers together with their staging and pinning, in bounded memory.

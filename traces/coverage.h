@@ -14,6 +14,7 @@ class Coverage {
   void add(Time start, Time end) {
     start = std::max(start, m_forgotten_until);
     if (end <= start) return;
+    if (!m_spans.empty() && m_spans.back().start <= start) return append(start, end);
     const auto first = std::ranges::lower_bound(m_spans, start, {}, &Span::end);
     auto last = first;
     for (; last != m_spans.end() && last->start <= end; ++last) {
@@ -23,10 +24,7 @@ class Coverage {
     }
     m_total += end - start;
     m_spans.insert(m_spans.erase(first, last), {start, end});
-    if (m_spans.size() > most_spans) {
-      m_forgotten_until = m_spans.front().end;
-      m_spans.pop_front();
-    }
+    forget_oldest();
   }
 
   [[nodiscard]] Time total() const { return m_total; }
@@ -38,6 +36,24 @@ class Coverage {
     Time start{};
     Time end{};
   };
+
+  void append(Time start, Time end) {
+    Span& last = m_spans.back();
+    if (end <= last.end) return;
+    m_total += end - std::max(start, last.end);
+    if (start <= last.end) {
+      last.end = end;
+    } else {
+      m_spans.push_back({start, end});
+      forget_oldest();
+    }
+  }
+
+  void forget_oldest() {
+    if (m_spans.size() <= most_spans) return;
+    m_forgotten_until = m_spans.front().end;
+    m_spans.pop_front();
+  }
 
   std::deque<Span> m_spans;
   Time m_forgotten_until{};

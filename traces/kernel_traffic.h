@@ -22,4 +22,20 @@ inline std::map<Direction, Bytes> bytes_across_links(const Operation& operation)
   return bytes;
 }
 
+/// A kernel's whole duration, since a trace cannot tell its transfers from its computing. Zero if
+/// it moved so little across links that they cannot be what takes its time, as with a flag.
+inline Time time_across_links(const Operation& operation) {
+  // One wave that waits for each of its loads is faster than this.
+  constexpr Bandwidth slowest_stream{0.1};
+  // No GPU's own memory is this many times faster than its link.
+  constexpr std::uint64_t memory_over_link = 200;
+  Bytes across;
+  for (const auto& [direction, bytes] : bytes_across_links(operation)) across += bytes;
+  if (across == Bytes{}) return {};
+  Bytes all;
+  for (const Traffic& traffic : operation.traffic) all += traffic.bytes;
+  const Time length = operation.end - operation.start;
+  return across / slowest_stream < length || across * memory_over_link < all ? Time{} : length;
+}
+
 }  // namespace copysim::traces

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "common/readable.h"
+#include "traces/kernel_traffic.h"
 
 namespace copysim::traces {
 
@@ -23,16 +24,26 @@ CopyTotals& CopyTotals::operator+=(const CopyTotals& other) {
   return *this;
 }
 
-ProfileBuilder::ProfileBuilder()
-    : m_finder([this](const Copy& copy) {
-        const CopyClass kind{{copy.direction, copy.engine, copy.path},
-                             static_cast<unsigned>(std::bit_width(copy.bytes.count()))};
-        m_profile.copies[kind] += {1,           copy.bytes, copy.bytes,   copy.bytes,  copy.host,
-                                   copy.queued, copy.busy,  copy.staging, copy.pinning};
-      }) {}
+ProfileBuilder::ProfileBuilder() : m_finder([this](const Copy& copy) { add_copy(copy); }) {}
+
+void ProfileBuilder::add_copy(const Copy& copy) {
+  const CopyClass kind{{copy.direction, copy.engine, copy.path, copy.is_fill},
+                       static_cast<unsigned>(std::bit_width(copy.bytes.count()))};
+  m_profile.copies[kind] += {1,           copy.bytes, copy.bytes,   copy.bytes,  copy.host,
+                             copy.queued, copy.busy,  copy.staging, copy.pinning};
+}
 
 void ProfileBuilder::add(const Event& event) {
-  m_finder.add(event);
+  const auto* operation = std::get_if<Operation>(&event);
+  if (operation != nullptr && operation->direction == Direction::h2d &&
+      m_sites.is_fill(*operation)) {
+    Operation fill = *operation;
+    fill.work = Work::fill;
+    if (operation->work == Work::copy) fill.direction = Direction::d2d;
+    m_finder.add(fill);
+  } else {
+    m_finder.add(event);
+  }
   std::visit([this](const auto& record) { add_record(record); }, event);
 }
 
@@ -45,12 +56,19 @@ const Profile& ProfileBuilder::finish() {
 void ProfileBuilder::end_process() {
   m_profile.overlap -= m_active.total();
   m_active = {};
+  m_sites.start_process();
 }
 
 void ProfileBuilder::add_record(const Operation& operation) {
   if (operation.work == Work::barrier) return;
   m_profile.overlap += operation.end - operation.start;
   m_active.add(operation.start, operation.end);
+  for (const auto& [direction, bytes] : bytes_across_links(operation)) {
+    add_copy({.direction = direction,
+              .engine = Engine::kernel,
+              .bytes = bytes,
+              .busy = time_across_links(operation)});
+  }
   if (operation.engine == Engine::cpu && operation.call == EventId::none) {
     m_profile.threads[Activity::copying] += operation.end - operation.start;
   }
@@ -76,9 +94,12 @@ std::string describe(const Route& route) {
                                   : fmt::format("{}, {}", name_of(route.engine), path);
 }
 
-std::string describe(Direction direction, const CopyTotals& totals) {
-  std::string text = fmt::format("{} {} {} of {}", readable(totals.count), name_of(direction),
-                                 totals.count == 1 ? "copy" : "copies", readable(totals.smallest));
+std::string describe(const Route& route, const CopyTotals& totals) {
+  const bool is_one = totals.count == 1;
+  std::string what = fmt::format("{} {}", name_of(route.direction), is_one ? "copy" : "copies");
+  if (route.is_fill) what = is_one ? "fill" : "fills";
+  std::string text =
+      fmt::format("{} {} of {}", readable(totals.count), what, readable(totals.smallest));
   if (totals.largest != totals.smallest) text += " to " + readable(totals.largest);
   return text;
 }

@@ -6,17 +6,9 @@
 
 #include "traces/copy_finder.h"
 #include "traces/coverage.h"
+#include "traces/site_table.h"
 
 namespace copysim::traces {
-
-/// How a copy gets there.
-struct Route {
-  Direction direction{};
-  Engine engine{};
-  Path path{};
-
-  auto operator<=>(const Route&) const = default;
-};
 
 /// Copies that take one route, and whose sizes have the same highest bit.
 struct CopyClass {
@@ -68,6 +60,8 @@ class ProfileBuilder {
   const Profile& finish();
 
  private:
+  void add_copy(const Copy& copy);
+  void add_record(const Site& site) { m_sites.add(site); }
   void add_record(const Operation& operation);
   void add_record(const Call& call);
   void add_record(const Wait& wait) {
@@ -80,11 +74,12 @@ class ProfileBuilder {
   Profile m_profile;
   CopyFinder m_finder;
   Coverage m_active;
+  SiteTable m_sites;
 };
 
 /// "sdma, staged", or just the engine where there is no path to tell.
 std::string describe(const Route& route);
-/// "1,024 h2d copies of 4.00 KiB to 7.50 KiB".
-std::string describe(Direction direction, const CopyTotals& totals);
+/// "1,024 h2d copies of 4.00 KiB to 7.50 KiB", or "2 fills of 1.00 MiB".
+std::string describe(const Route& route, const CopyTotals& totals);
 
 }  // namespace copysim::traces

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "common/readable.h"
+#include "traces/text_table.h"
 
 namespace copysim::traces {
 namespace {
@@ -21,11 +21,8 @@ nlohmann::ordered_json qpu_json(const QpuUse& use) {
           {"mutex_acquisitions", use.mutex_acquisitions}};
 }
 
-/// A name and the cells after it.
-using Row = std::array<std::string, 11>;
-
 /// Waits are shares of the time that the kernel's QPUs had.
-Row kernel_row(const std::string& name, const QpuTotals& totals) {
+TextRow kernel_row(const std::string& name, const QpuTotals& totals) {
   const QpuUse all = totals.all_qpus();
   const FractionalTime had = totals.busy * totals.qpus.size();
   const auto share = [&](Time wait) {
@@ -55,7 +52,7 @@ Row kernel_row(const std::string& name, const QpuTotals& totals) {
 }
 
 /// The lines with the most DMAs, in the source's order. A kernel's only line would repeat its row.
-void add_line_rows(std::vector<Row>& rows, const QpuTotals& totals) {
+void add_line_rows(std::vector<TextRow>& rows, const QpuTotals& totals) {
   constexpr std::size_t most_lines = 5;
   if (totals.lines.size() < 2) return;
   using Entry = std::pair<QpuTotals::Place, QpuTotals::Line>;
@@ -70,24 +67,6 @@ void add_line_rows(std::vector<Row>& rows, const QpuTotals& totals) {
                     std::to_string(line.mutex_acquisitions), std::to_string(line.dmas),
                     readable(line.moved)});
   }
-}
-
-std::string aligned(const std::vector<Row>& rows) {
-  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    text += fmt::format("{:<{}}", row.front(), widths.front());
-    for (std::size_t column = 1; column < row.size(); ++column) {
-      text += fmt::format("  {:>{}}", row[column], widths[column]);
-    }
-    text.erase(text.find_last_not_of(' ') + 1) += '\n';
-  }
-  return text;
 }
 
 }  // namespace
@@ -124,15 +103,15 @@ nlohmann::ordered_json qpu_kernel_json(const std::string& name, const QpuTotals&
 
 std::string qpu_kernel_rows(const std::map<std::string, QpuTotals>& kernels) {
   if (kernels.empty()) return {};
-  std::vector<Row> rows{{"kernel", "time", "instructions", "locks", "DMAs", "moved", "useful",
-                         "usual DMA", "mutex", "DMA", "barrier"}};
+  std::vector<TextRow> rows{{"kernel", "time", "instructions", "locks", "DMAs", "moved", "useful",
+                             "usual DMA", "mutex", "DMA", "barrier"}};
   std::set<std::string> caveats;
   for (const auto& [name, totals] : kernels) {
     rows.push_back(kernel_row(name, totals));
     add_line_rows(rows, totals);
     caveats.insert(totals.caveats.begin(), totals.caveats.end());
   }
-  std::string text = aligned(rows);
+  std::string text = aligned(rows, 1);
   for (const std::string& caveat : caveats) text += fmt::format("no Pi can run this: {}\n", caveat);
   return text;
 }

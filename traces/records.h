@@ -15,4 +15,15 @@ using Event = std::variant<Operation, Call, Wait, HipCall, Allocation, Release, 
                            Unrepeatable, Exit, Process, Header, QpuProfile, VpmDma, Library, End,
                            Site, RangeStart, RangeEnd>;
 
+/// When a record ends. Zero for one that has no time.
+Time latest_time(const auto& record) {
+  if constexpr (requires { record.end; }) {
+    return record.end;
+  } else if constexpr (requires { record.at; }) {
+    return record.at;
+  } else {
+    return Time::zero();
+  }
+}
+
 }  // namespace copysim::traces

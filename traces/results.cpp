@@ -41,29 +41,72 @@ Totals totals_from(const Document& row) {
           time_at(row, "host_ns"), time_at(row, "queued_ns"), time_at(row, "busy_ns")};
 }
 
+Route route_from(const Document& row) {
+  return {enum_at<Direction>(row, "direction"), enum_at<Engine>(row, "engine"),
+          row.contains("path") ? enum_at<Path>(row, "path") : Path::none,
+          row.value("work", "copy") == name_of(Work::fill)};
+}
+
+CallSite site_from(const Document& row) {
+  CallSite site{.call = row.at("call").get<std::string>(),
+                .file = row.value("file", ""),
+                .function = row.value("function", "")};
+  if (row.contains("line") && !row["line"].is_null()) site.line = count_at(row, "line");
+  return site;
+}
+
+Workload workload_from(const Document& json) {
+  Workload work;
+  if (json.contains("copy_time_ns")) work.copy_time = time_at(json, "copy_time_ns");
+  for (const Document& row : json.at("transfers")) {
+    work.transfers[{enum_at<Direction>(row, "direction"), enum_at<Engine>(row, "engine")}] =
+        totals_from(row);
+  }
+  for (const Document& row : json.value("engines", Document::array())) {
+    work.engines[route_from(row)] = {count_at(row, "count"), Bytes{count_at(row, "bytes")},
+                                     time_at(row, "active_ns")};
+  }
+  if (json.contains("kernels")) work.kernels = totals_from(json["kernels"]);
+  if (json.contains("pinning")) work.pinning = totals_from(json["pinning"]);
+  for (const Document& row : json.value("sites", Document::array())) {
+    SiteTotals& totals = work.sites.emplace_back(
+        SiteTotals{site_from(row), count_at(row, "count"), count_at(row, "transfers"),
+                   Bytes{count_at(row, "bytes")}, time_at(row, "elapsed_ns")});
+    if (row.contains("exposed_ns")) totals.exposed = time_at(row, "exposed_ns");
+    for (const Document& route : row.at("routes")) {
+      totals.routes[route_from(route)] = Bytes{count_at(route, "bytes")};
+    }
+  }
+  return work;
+}
+
 Summary summary_from(const Document& json) {
   if (count_at(json, "format") > format_version) {
     throw InputError(
         fmt::format("format {} needs a later release of copysim", json["format"].dump()));
   }
-  Summary summary{.machine = json.at("machine").get<std::string>(),
-                  .runtime = json.value("runtime", "shim"),
-                  .model = count_at(json, "model_version"),
-                  .timing_only = !json.value("data_valid", true),
-                  .processes = json.value("processes", 1U),
-                  .simulated = Time{count_at(json, "simulated_ns")}};
-  if (json.contains("copy_time_ns")) summary.copy_time = time_at(json, "copy_time_ns");
+  Summary summary{workload_from(json)};
+  summary.machine = json.at("machine").get<std::string>();
+  summary.runtime = json.value("runtime", "shim");
+  summary.model = count_at(json, "model_version");
+  summary.timing_only = !json.value("data_valid", true);
+  summary.processes = json.value("processes", 1U);
+  summary.simulated = Time{count_at(json, "simulated_ns")};
   if (json.contains("releases")) json["releases"].get_to(summary.releases);
   if (json.contains("incomplete_because"))
     json["incomplete_because"].get_to(summary.incomplete_because);
   if (json.contains("unrepeatable_because"))
     json["unrepeatable_because"].get_to(summary.unrepeatable_because);
-  for (const Document& row : json.at("transfers")) {
-    summary.transfers[{enum_at<Direction>(row, "direction"), enum_at<Engine>(row, "engine")}] =
-        totals_from(row);
+  for (const Document& row : json.value("critical_path", Document::array())) {
+    summary.critical_path.push_back({site_from(row), time_at(row, "time_ns")});
   }
-  if (json.contains("kernels")) summary.kernels = totals_from(json["kernels"]);
-  if (json.contains("pinning")) summary.pinning = totals_from(json["pinning"]);
+  for (const Document& row : json.value("ranges", Document::array())) {
+    summary.ranges[row.at("name").get<std::string>()] = {workload_from(row), count_at(row, "count"),
+                                                         time_at(row, "time_ns")};
+  }
+  for (const Document& kernel : json.value("qpu_kernels", Document::array())) {
+    summary.caveats.merge(kernel.value("caveats", std::set<std::string>{}));
+  }
   for (const Document& finding : json.value("findings", Document::array())) {
     summary.findings.push_back(
         {enum_at<FindingKind>(finding, "kind"), finding.at("message").get<std::string>()});
@@ -74,8 +117,7 @@ Summary summary_from(const Document& json) {
 Profile profile_from(const Document& json) {
   Profile profile{.overlap = time_at(json, "overlap_ns")};
   for (const Document& row : json.at("copies")) {
-    const Route route{enum_at<Direction>(row, "direction"), enum_at<Engine>(row, "engine"),
-                      enum_at<Path>(row, "path")};
+    const Route route = route_from(row);
     const std::uint64_t largest = count_at(row, "largest_bytes");
     profile.copies[{route, static_cast<unsigned>(std::bit_width(largest))}] +=
         {count_at(row, "count"),
@@ -110,6 +152,7 @@ void add_profile(Document& json, const Profile& profile) {
                               {"busy_ns", totals.busy.count()},
                               {"staging_ns", totals.staging.count()},
                               {"pinning_ns", totals.pinning.count()}});
+    if (kind.route.is_fill) json["copies"].back()["work"] = name_of(Work::fill);
   }
   json["overlap_ns"] = profile.overlap.count();
   json["threads"] = Document::object();

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "common/csv.h"
 #include "traces/calls.h"
 
 namespace copysim::traces {
@@ -19,6 +20,8 @@ std::string_view rocprof_name(Direction direction) {
   return names.at(static_cast<std::size_t>(direction));
 }
 
+CsvWriter rocprof_row() { return CsvWriter(CsvWriter::Quotes::always); }
+
 std::string rocprof_number(double value) {
   return value >= 1 ? fmt::format("{:.6f}", value) : fmt::format("{:.8e}", value);
 }
@@ -27,8 +30,11 @@ std::string rocprof_number(double value) {
 
 RocprofWriter::RocprofWriter(std::ostream& trace, std::uint32_t cpus)
     : m_trace(trace), m_cpus(cpus) {
-  m_trace << R"("Kind","Direction","Stream_Id","Source_Agent_Id","Destination_Agent_Id",)"
-          << R"("Correlation_Id","Start_Timestamp","End_Timestamp")" << '\n';
+  m_trace << rocprof_row()
+                 .text("Kind", "Direction", "Stream_Id", "Source_Agent_Id", "Destination_Agent_Id",
+                       "Correlation_Id", "Start_Timestamp", "End_Timestamp")
+                 .end_row()
+                 .take();
 }
 
 void RocprofWriter::add(const Event& event) {
@@ -51,12 +57,18 @@ void RocprofWriter::add_copy(const Operation& copy) {
     const std::string_view digits = memory.substr(std::min<std::size_t>(memory.size(), 3));
     std::uint32_t index = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), index);
-    return memory.starts_with("gpu") ? m_cpus + index : index;
+    return fmt::format("Agent {}", memory.starts_with("gpu") ? m_cpus + index : index);
   };
   const std::string_view name = rocprof_name(*copy.direction);
-  m_trace << fmt::format("\"MEMORY_COPY\",\"{}\",0,\"Agent {}\",\"Agent {}\",{},{},{}\n", name,
-                         agent(Access::read), agent(Access::write), number(copy.call),
-                         copy.start.count(), copy.end.count());
+  m_trace << rocprof_row()
+                 .text("MEMORY_COPY", name)
+                 .number(copy.by.stream.value_or(0))
+                 .text(agent(Access::read), agent(Access::write))
+                 .number(number(copy.call))
+                 .number(copy.start.count())
+                 .number(copy.end.count())
+                 .end_row()
+                 .take();
 
   Durations& all = m_statistics[name];
   const Time length = copy.end - copy.start;
@@ -68,8 +80,11 @@ void RocprofWriter::add_copy(const Operation& copy) {
 }
 
 void RocprofWriter::write_statistics(std::ostream& out) const {
-  out << R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev")"
-      << '\n';
+  out << rocprof_row()
+             .text("Name", "Calls", "TotalDurationNs", "AverageNs", "Percentage", "MinNs", "MaxNs",
+                   "StdDev")
+             .end_row()
+             .take();
   std::vector<std::pair<std::string_view, Durations>> rows(m_statistics.begin(),
                                                            m_statistics.end());
   std::ranges::stable_sort(rows, std::greater{}, [](const auto& row) { return row.second.total; });
@@ -80,11 +95,17 @@ void RocprofWriter::write_statistics(std::ostream& out) const {
     const long double mean = static_cast<long double>(all.total.count()) / all.count;
     const long double variance =
         all.count < 2 ? 0 : (all.squares - mean * all.total.count()) / (all.count - 1);
-    out << fmt::format("\"{}\",{},{},{},{:.2f},{},{},{}\n", name, all.count, all.total.count(),
-                       rocprof_number(static_cast<double>(mean)),
-                       whole.count() > 0 ? 100 * (all.total / whole) : 0, all.shortest.count(),
-                       all.longest.count(),
-                       rocprof_number(std::sqrt(std::max(static_cast<double>(variance), 0.0))));
+    out << rocprof_row()
+               .text(name)
+               .number(all.count)
+               .number(all.total.count())
+               .number(rocprof_number(static_cast<double>(mean)))
+               .number(fmt::format("{:.2f}", whole.count() > 0 ? 100 * (all.total / whole) : 0))
+               .number(all.shortest.count())
+               .number(all.longest.count())
+               .number(rocprof_number(std::sqrt(std::max(static_cast<double>(variance), 0.0))))
+               .end_row()
+               .take();
   }
 }
 

@@ -3,30 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "traces/calls.h"
-
 namespace copysim::traces {
-namespace {
-
-Time latest_time(const auto& record) {
-  if constexpr (requires { record.end; }) {
-    return record.end;
-  } else if constexpr (requires { record.at; }) {
-    return record.at;
-  } else {
-    return Time::zero();
-  }
-}
-
-void accumulate(Totals& totals, const Operation& operation) {
-  ++totals.count;
-  totals.bytes += operation.bytes;
-  totals.host += operation.submitted - operation.called;
-  totals.queued += operation.start - operation.submitted;
-  totals.busy += operation.end - operation.start;
-}
-
-}  // namespace
 
 bool Summary::failed() const {
   return std::ranges::any_of(
@@ -42,11 +19,32 @@ void SummaryBuilder::add(const Event& event) {
       },
       event);
   m_completion.add(event);
+  for (const DependencyGraph::CopySpan& span : m_graph.add(event, m_sites)) {
+    each_tally(span.called, [&](Tally& tally) {
+      tally.sites().add_time(span.site, m_earlier_processes + span.start,
+                             m_earlier_processes + span.end);
+    });
+  }
 }
 
 Summary SummaryBuilder::summary() const {
+  std::map<SiteIndex, Time> exposed;
+  std::map<SiteIndex, Time> critical;
+  const Moment end = m_graph.end();
+  for (const auto* shares : {&m_earlier_shares, &end.shares()}) {
+    for (const Moment::Share& share : *shares) {
+      exposed[share.site] += share.exposed;
+      critical[share.site] += share.critical;
+    }
+  }
+
   Summary summary = m_summary;
-  summary.copy_time = m_other_copy_time + m_copying.total();
+  static_cast<Workload&>(summary) = m_tally.workload(m_sites, &exposed);
+  for (const auto& [site, time] : critical) {
+    if (time > Time::zero()) summary.critical_path.push_back({m_sites[site].site, time});
+  }
+  std::ranges::stable_sort(summary.critical_path, std::greater{}, &CriticalStep::time);
+  summary.ranges = m_ranges.totals(m_sites, summary.simulated);
   summary.incomplete_because = m_completion.shortfalls();
   return summary;
 }
@@ -63,7 +61,11 @@ void SummaryBuilder::add_record(const Header& header) {
 void SummaryBuilder::add_record(const Process& /*process*/) {
   ++m_summary.processes;
   m_earlier_processes = m_summary.simulated;
-  m_other_copy_time += std::exchange(m_copying, {}).total();
+  m_ranges.end_all(m_earlier_processes);
+  const Moment end = std::exchange(m_graph, {}).end();
+  m_earlier_shares.insert(m_earlier_shares.end(), end.shares().begin(), end.shares().end());
+  m_movements = {};
+  m_sites.start_process();
 }
 
 void SummaryBuilder::add_record(const Library& library) {
@@ -71,36 +73,37 @@ void SummaryBuilder::add_record(const Library& library) {
 }
 
 void SummaryBuilder::add_record(const Operation& operation) {
-  if (operation.direction) {
-    const Engine engine = operation.engine.value_or(Engine::unknown);
-    accumulate(m_summary.transfers[{*operation.direction, engine}], operation);
-    m_copying.add(operation.called, operation.submitted);
-    m_copying.add(operation.start, operation.end);
-  } else if (operation.work == Work::compute) {
-    accumulate(m_summary.kernels, operation);
-  }
+  const SiteIndex site = m_sites.index_of(operation.by.site);
+  const Movement movement =
+      operation.direction ? m_movements.movement_of(operation, m_sites) : Movement{};
+  each_tally(operation.called, [&](Tally& tally) {
+    tally.add(operation, site, operation.direction ? &movement : nullptr, m_earlier_processes);
+  });
 }
 
 void SummaryBuilder::add_record(const Call& call) {
-  if (!locks(call) && !unlocks(call)) return;
-  m_summary.pinning.host += call.end - call.start;
-  m_copying.add(call.start, call.end);
-  if (locks(call)) {
-    ++m_summary.pinning.count;
-    m_summary.pinning.bytes += call.bytes.value_or(Bytes{});
-  }
+  m_movements.add(call, m_sites);
+  const SiteIndex site = m_sites.index_of(call.by.site);
+  each_tally(call.start, [&](Tally& tally) { tally.add(call, site, m_earlier_processes); });
+}
+
+void SummaryBuilder::add_record(const HipCall& call) {
+  const SiteIndex site = m_sites.index_of(call.by.site);
+  each_tally(call.start, [&](Tally& tally) { tally.sites().count_call(site); });
+}
+
+void SummaryBuilder::add_record(const RangeStart& range) {
+  m_ranges.start(range.id, range.name, m_earlier_processes + range.at);
+}
+
+void SummaryBuilder::add_record(const RangeEnd& range) {
+  m_ranges.end(range.id, m_earlier_processes + range.at);
 }
 
 void SummaryBuilder::add_record(const QpuProfile& profile) {
   m_summary.qpu_kernels[std::string{profile.kernel}].add(profile);
-  if (profile.shapes.empty()) return;
-  Totals& totals = m_summary.transfers[{Direction::d2d, Engine::vpm_dma}];
-  totals.busy += profile.dma_busy;
-  m_other_copy_time += profile.dma_busy;
-  for (const QpuUse& qpu : profile.qpus) {
-    totals.count += qpu.dmas;
-    totals.bytes += qpu.moved;
-  }
+  for (const std::string_view caveat : profile.caveats) m_summary.caveats.emplace(caveat);
+  each_tally(profile.start, [&](Tally& tally) { tally.add(profile); });
 }
 
 void SummaryBuilder::add_record(const Finding& finding) {

@@ -8,22 +8,15 @@
 #include <vector>
 
 #include "traces/completion.h"
-#include "traces/coverage.h"
+#include "traces/dependency_graph.h"
 #include "traces/qpu_totals.h"
+#include "traces/range_tallies.h"
 #include "traces/records.h"
+#include "traces/text_table.h"
 
 namespace copysim::traces {
 
-/// Sums over a set of operations. Overlapping operations each count in full.
-struct Totals {
-  std::uint64_t count = 0;
-  Bytes bytes;
-  Time host{};    ///< In the submitting call, up to the doorbell.
-  Time queued{};  ///< From the doorbell until the engine starts.
-  Time busy{};    ///< On the wire.
-};
-
-struct Summary {
+struct Summary : Workload {
   struct Finding {
     FindingKind kind{};
     std::string message;
@@ -38,14 +31,11 @@ struct Summary {
   bool timing_only = false;  ///< DMA payloads were skipped, so the program's data is not valid.
   std::uint64_t processes = 0;
   Time simulated{};  ///< Summed over the processes.
-  /// The time during which any copy is in its call or on the wire, or memory is being pinned.
-  /// Summaries of earlier releases lack it.
-  std::optional<Time> copy_time;
   std::vector<std::string> incomplete_because;
   std::vector<std::string> unrepeatable_because;
-  std::map<std::pair<Direction, Engine>, Totals> transfers;
-  Totals kernels;  ///< Those that compute. A kernel that only moves data is a transfer.
-  Totals pinning;  ///< Locks of pageable memory. `host` includes the unlocks.
+  std::vector<CriticalStep> critical_path;    ///< The longest first. The rest is outside any call.
+  std::map<std::string, RangeTotals> ranges;  ///< By name.
+  std::set<std::string> caveats;              ///< Why no real Pi can run its kernels.
   std::map<std::string, QpuTotals> qpu_kernels;  ///< By name.
   std::vector<Finding> findings;
 
@@ -67,22 +57,42 @@ class SummaryBuilder {
   void add_record(const Library& library);
   void add_record(const Operation& operation);
   void add_record(const Call& call);
+  void add_record(const HipCall& call);
+  void add_record(const Site& site) { m_sites.add(site); }
+  void add_record(const Allocation& allocation) { m_movements.add(allocation); }
+  void add_record(const Release& release) { m_movements.add(release); }
+  void add_record(const RangeStart& range);
+  void add_record(const RangeEnd& range);
   void add_record(const QpuProfile& profile);
   void add_record(const Finding& finding);
   void add_record(const Unrepeatable& notice);
   void add_record(const auto& /*other*/) {}
 
+  /// Visits the run's tally, and those of the ranges that were open at a time of this process.
+  void each_tally(Time at, const auto& visit) {
+    visit(m_tally);
+    m_ranges.at(m_earlier_processes + at, visit);
+  }
+
   Summary m_summary;
   Time m_earlier_processes{};
   Completion m_completion;
-  Coverage m_copying;  ///< In the current process.
-  Time m_other_copy_time{};
+  SiteTable m_sites;
+  Tally m_tally;
+  RangeTallies m_ranges;
+  std::vector<Moment::Share> m_earlier_shares;  ///< At the ends of the earlier processes.
+  // Of the current process.
+  DependencyGraph m_graph;
+  MovementFinder m_movements;
 };
 
 /// The text of summary.json.
 std::string to_json(const Summary& summary);
 
-/// The table that ends a run.
+/// The table by engine, with its headings first. Its first two columns are text.
+std::vector<TextRow> engine_rows(const Summary& summary);
+
+/// The tables that end a run.
 std::string to_table(const Summary& summary);
 
 }  // namespace copysim::traces

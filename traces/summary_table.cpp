@@ -9,23 +9,36 @@
 namespace copysim::traces {
 namespace {
 
-std::string row(const auto&... cells) {
-  return fmt::format("{:<10}{:<7} {:>7}{:>12}{:>12}{:>12}{:>12}{:>12}{:>9}\n", cells...);
+constexpr std::size_t most_site_rows = 10;
+constexpr std::size_t widest_cell = 60;
+
+/// A name can be a template of any length, and can hold what would steer a terminal.
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  if (text.size() <= widest_cell) return text;
+  return text.substr(0, widest_cell - 23) + "..." + text.substr(text.size() - 20);
 }
 
-std::string transfer_rows(const Summary& summary) {
-  if (summary.transfers.empty()) return "No copies.\n";
-  std::string rows =
-      row("direction", "engine", "count", "bytes", "time", "host", "queued", "wire", "GB/s");
-  for (const auto& [key, totals] : summary.transfers) {
-    const std::string rate = totals.busy > Time::zero()
-                                 ? fmt::format("{:.2f}", (totals.bytes / totals.busy).gb_per_s)
-                                 : "-";
-    rows += row(name_of(key.first), name_of(key.second), totals.count, readable(totals.bytes),
-                readable(totals.host + totals.queued + totals.busy), readable(totals.host),
-                readable(totals.queued), readable(totals.busy), rate);
+std::string site_rows(const std::vector<SiteTotals>& sites) {
+  if (sites.empty()) return "";
+  std::vector<TextRow> rows{SiteTotals::columns};
+  // The line with the most to gain is shown even where hidden copies take longer.
+  const SiteTotals* best = &*std::ranges::max_element(sites, {}, &SiteTotals::exposed);
+  std::vector<SiteTotals> shown;
+  for (const SiteTotals& site : sites) {
+    if (shown.size() >= most_site_rows && &site != best) continue;
+    shown.push_back(site);
+    TextRow& row = rows.emplace_back(site.cells());
+    row[0] = printable(row[0]);
+    row[1] = printable(row[1]);
   }
-  return rows;
+  std::string text = aligned(rows, SiteTotals::text_columns);
+  if (shown.size() < sites.size()) {
+    text += fmt::format("and {} more in summary.json\n", sites.size() - shown.size());
+  }
+  for (const std::string& note : notes_on(shown)) text += note + '\n';
+  return text + '\n';
 }
 
 std::string shortfall_rows(const Summary& summary) {
@@ -38,6 +51,24 @@ std::string shortfall_rows(const Summary& summary) {
 
 }  // namespace
 
+std::vector<TextRow> engine_rows(const Summary& summary) {
+  std::vector<TextRow> rows{{"direction", "engine", "transfers", "bytes", "busy", "of the run"}};
+  for (const auto& [route, use] : summary.engines) {
+    std::string what{name_of(route.direction)};
+    if (route.is_fill) {
+      const bool is_local = route.direction == Direction::d2d || route.direction == Direction::h2h;
+      what = is_local ? "fill" : what + " fill";
+    }
+    const bool is_timed = use.active > Time::zero() && summary.simulated > Time::zero();
+    rows.push_back(
+        {what, std::string{name_of(route.engine)}, readable(use.count), readable(use.bytes),
+         is_timed ? readable(use.active) : "-",
+         is_timed ? fmt::format("{:.1f}%", 100 * (FractionalTime{use.active} / summary.simulated))
+                  : "-"});
+  }
+  return rows;
+}
+
 std::string to_table(const Summary& summary) {
   if (summary.processes == 0) return "copysim: no process opened a GPU\n" + shortfall_rows(summary);
 
@@ -46,14 +77,18 @@ std::string to_table(const Summary& summary) {
                          : fmt::format("copysim: {} simulated on {}", readable(summary.simulated),
                                        summary.machine);
   if (summary.processes > 1) text += fmt::format(", over {} processes", summary.processes);
-  text += '\n' + transfer_rows(summary);
+  text += '\n' + site_rows(summary.sites);
+  text += summary.engines.empty() ? "No copies.\n" : aligned(engine_rows(summary), 2);
   if (summary.pinning.count != 0) {
-    text += fmt::format("pinning: {} locks of {} in all, {}\n", summary.pinning.count,
+    text += fmt::format("{} {} pinned, {} in all: {} to pin and unpin\n",
+                        readable(summary.pinning.count),
+                        summary.pinning.count == 1 ? "buffer" : "buffers",
                         readable(summary.pinning.bytes), readable(summary.pinning.host));
   }
   text += qpu_kernel_rows(summary.qpu_kernels);
   if (summary.kernels.count != 0 && summary.qpu_kernels.empty()) {
-    text += fmt::format("other kernels: {}, {}\n", summary.kernels.count,
+    text += fmt::format("{} computing {}: {} in all\n", readable(summary.kernels.count),
+                        summary.kernels.count == 1 ? "kernel" : "kernels",
                         readable(summary.kernels.busy));
   }
   if (summary.timing_only) text += "timing only: DMA moved no bytes, so the data is not valid\n";

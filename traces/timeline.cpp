@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "traces/kernel_traffic.h"
+
 namespace copysim::traces {
 namespace {
 
@@ -20,7 +22,8 @@ constexpr std::uint64_t first_hardware_track = 1'000'000;
            std::string_view{decimals.data(), decimals.size()});
 }
 
-std::string title(const Operation& operation) {
+std::string title(const Operation& operation, bool is_fill) {
+  if (is_fill) return "fill";
   if (operation.direction) {
     return std::string{name_of(operation.work)}.append(" ").append(name_of(*operation.direction));
   }
@@ -34,6 +37,9 @@ void add_arguments(JsonBuffer& json, const Operation& operation) {
   if (operation.direction) json.add(R"(,"copy_bytes":)", operation.bytes.count());
   if (operation.engine) json.add(R"(,"engine":)", *operation.engine);
   if (operation.kernel) json.add(R"(,"kernel":)", Quoted{operation.kernel->name});
+  for (const auto& [direction, bytes] : bytes_across_links(operation)) {
+    json.add(",\"", name_of(direction), R"(_bytes":)", bytes.count());
+  }
 }
 
 }  // namespace
@@ -43,13 +49,88 @@ TimelineWriter::TimelineWriter(std::ostream& out) : m_out(out) {
 }
 
 void TimelineWriter::add(const Event& event) {
-  std::visit([this](const auto& record) { add_record(record); }, event);
+  std::visit(
+      [this](const auto& record) {
+        add_record(record);
+        m_latest = std::max(m_latest, latest_time(record));
+      },
+      event);
   m_json.drain_into(m_out);
 }
 
-void TimelineWriter::finish() { m_out << m_json.text() << "\n]}\n"; }
+void TimelineWriter::finish() {
+  end_process();
+  m_out << m_json.text() << "\n]}\n";
+}
+
+void TimelineWriter::end_process() {
+  for (auto& [thread, held] : m_held) release(held);
+  while (!m_ranges.empty()) add_record(RangeEnd{.id = m_ranges.begin()->first, .at = m_latest});
+  m_sites.start_process();
+  m_latest = {};
+}
+
+void TimelineWriter::add_record(const Site& site) {
+  m_sites.add(site);
+  const SiteIndex index = m_sites.index_of(site.id);
+  if (index != SiteIndex::unknown) m_places[index] = m_sites[index].site.place();
+}
+
+void TimelineWriter::add_line(const Attribution& by) {
+  const auto place = m_places.find(m_sites.index_of(by.site));
+  if (place != m_places.end()) m_arguments.add(R"(,"line":)", Quoted{place->second});
+}
+
+void TimelineWriter::add_record(const HipCall& call) {
+  m_arguments.clear();
+  m_arguments.add(R"("hip_call":)", number(call.by.hip_call));
+  if (call.by.stream) m_arguments.add(R"(,"stream":)", *call.by.stream);
+  if (call.error) m_arguments.add(R"(,"error":)", *call.error);
+  add_line(call.by);
+  slice(number(call.thread), "hip", call.name, call.start, call.end, m_arguments.text());
+  release(m_held[call.thread]);
+}
+
+/// Ranges need not nest, so each takes the first of its thread's lanes that is free.
+void TimelineWriter::add_record(const RangeStart& range) {
+  std::string lanes = fmt::format("ranges of thread {}", number(range.thread));
+  const std::uint64_t track = free_lane(lanes, range.at, never);
+  m_ranges[range.id] = {std::string{range.name}, std::move(lanes), track, range.at};
+}
+
+void TimelineWriter::add_record(const RangeEnd& range) {
+  const auto entry = m_ranges.extract(range.id);
+  if (!entry) return;
+  const OpenRange& open = entry.mapped();
+  const Time end = std::max(range.at, open.start);
+  std::ranges::find(m_lanes.at(open.lanes), open.track, &Lane::track)->free_from = end;
+  slice(open.track, "range", open.name, open.start, end, "");
+}
+
+void TimelineWriter::thread_slice(ThreadId thread, const Attribution& by, std::string_view category,
+                                  std::string_view name, Time start, Time end) {
+  const auto draw = [&] { slice(number(thread), category, name, start, end, m_arguments.text()); };
+  if (by.hip_call == HipCallId::none) return draw();
+  HeldSlices& held = m_held[thread];
+  if (held.call != by.hip_call) {
+    release(held);
+    held.call = by.hip_call;
+    held.start = start;
+  }
+  if (start != held.start) return draw();
+  std::swap(m_json, held.json);
+  draw();
+  std::swap(m_json, held.json);
+}
+
+void TimelineWriter::release(HeldSlices& held) {
+  if (!held.json.text().empty()) m_json.add(held.json.text());
+  held.json.clear();
+  held.call = {};
+}
 
 void TimelineWriter::add_record(const Process& process) {
+  end_process();
   ++m_process;
   m_lanes.clear();
   open_event(0, "M");
@@ -65,30 +146,43 @@ void TimelineWriter::add_record(const Call& call) {
   m_arguments.add(R"("id":)", number(call.id));
   if (call.bytes) m_arguments.add(R"(,"bytes":)", call.bytes->count());
   if (call.error) m_arguments.add(R"(,"error":)", *call.error);
-  slice(number(call.thread), "call", call.name, call.start, call.end, m_arguments.text());
+  if (call.by.hip_call == HipCallId::none) add_line(call.by);
+  thread_slice(call.thread, call.by, "call", call.name, call.start, call.end);
 }
 
 void TimelineWriter::add_record(const Wait& wait) {
   m_arguments.clear();
   m_arguments.add(R"("signal":)", number(wait.signal), R"(,"satisfied":)",
                   wait.satisfied ? "true" : "false");
-  slice(number(wait.thread), "wait", wait.name, wait.start, wait.end, m_arguments.text());
+  thread_slice(wait.thread, wait.by, "wait", wait.name, wait.start, wait.end);
 }
 
 void TimelineWriter::add_record(const Operation& operation) {
-  const std::string name = title(operation);
+  const std::string name = title(operation, m_sites.is_fill(operation));
   m_arguments.clear();
   add_arguments(m_arguments, operation);
+  const bool by_the_thread_itself = operation.engine == Engine::cpu && operation.unit.empty();
+  // Otherwise an arrow leads to it from a call that has the line.
+  if (by_the_thread_itself || operation.by.stream) add_line(operation.by);
   const auto draw_on = [&](std::uint64_t track, std::string_view category) {
     slice(track, category, name, operation.start, operation.end, m_arguments.text());
   };
 
-  const bool by_the_thread_itself = operation.engine == Engine::cpu && operation.unit.empty();
-  const std::uint64_t track = by_the_thread_itself
-                                  ? number(operation.thread)
-                                  : free_lane(operation.unit, operation.start, operation.end);
-  draw_on(track, name_of(operation.work));
-  if (!by_the_thread_itself && operation.call != EventId::none) arrow(operation, track);
+  const std::string_view category = name_of(operation.work);
+  if (by_the_thread_itself) {
+    thread_slice(operation.thread, operation.by, category, name, operation.start, operation.end);
+  } else {
+    const std::uint64_t track = free_lane(operation.unit, operation.start, operation.end);
+    draw_on(track, category);
+    if (operation.call != EventId::none) arrow(operation, track);
+  }
+  // The CPU's staging copy is no work of a stream's, but its copy through the BAR is.
+  const bool stages = by_the_thread_itself && operation.direction == Direction::h2h;
+  if (const auto stream = operation.by.stream;
+      stream && operation.work != Work::barrier && !stages) {
+    const std::string lanes = *stream == 0 ? "null stream" : fmt::format("stream {}", *stream);
+    draw_on(free_lane(lanes, operation.start, operation.end), "stream");
+  }
   for (const std::string_view link : operation.links) {
     draw_on(free_lane(link, operation.start, operation.end), "link");
   }

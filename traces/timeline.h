@@ -7,11 +7,13 @@
 
 #include "traces/json_buffer.h"
 #include "traces/records.h"
+#include "traces/site_table.h"
 
 namespace copysim::traces {
 
 /// Streams a trace as Chrome's JSON trace format, which Perfetto opens. There is a track for each
-/// thread, engine, queue and link direction, and an arrow from each call to what it submitted.
+/// thread, stream, engine, queue and link direction, tracks for ranges, and an arrow from each call
+/// to what it submitted.
 class TimelineWriter {
  public:
   explicit TimelineWriter(std::ostream& out);
@@ -26,6 +28,25 @@ class TimelineWriter {
     Time free_from{};
   };
 
+  struct OpenRange {
+    std::string name;
+    std::string lanes;
+    std::uint64_t track = 0;
+    Time start{};
+  };
+
+  /// The first slices of a HIP call that is under way. Of two slices that start together, an
+  /// importer may take the first in the file for the outer, so these wait for the call's own.
+  struct HeldSlices {
+    HipCallId call{};
+    Time start{};
+    JsonBuffer json;
+  };
+
+  void add_record(const Site& site);
+  void add_record(const HipCall& call);
+  void add_record(const RangeStart& range);
+  void add_record(const RangeEnd& range);
   void add_record(const Process& process);
   void add_record(const Thread& thread);
   void add_record(const Call& call);
@@ -35,6 +56,11 @@ class TimelineWriter {
   void add_record(const Finding& finding);
   void add_record(const auto& /*other*/) {}
 
+  void end_process();
+  void add_line(const Attribution& by);
+  void thread_slice(ThreadId thread, const Attribution& by, std::string_view category,
+                    std::string_view name, Time start, Time end);
+  void release(HeldSlices& held);
   std::uint64_t free_lane(std::string_view name, Time start, Time end);
   void name_track(std::uint64_t track, std::string_view name);
   void slice(std::uint64_t track, std::string_view category, std::string_view name, Time start,
@@ -51,6 +77,11 @@ class TimelineWriter {
   std::uint64_t m_hardware_tracks = 0;
   std::uint64_t m_arrows = 0;
   std::map<std::string, std::vector<Lane>, std::less<>> m_lanes;
+  SiteTable m_sites;
+  std::map<SiteIndex, std::string> m_places;
+  std::map<std::uint64_t, OpenRange> m_ranges;
+  std::map<ThreadId, HeldSlices> m_held;
+  Time m_latest{};
 };
 
 }  // namespace copysim::traces

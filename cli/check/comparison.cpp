@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "cli/check/explanation.h"
+#include "cli/check/slower_lines.h"
 #include "common/input_error.h"
 #include "common/readable.h"
 
@@ -85,6 +86,9 @@ std::vector<std::string> notes_on(const Comparison& comparison, const traces::Re
   for (const auto& [who, run] : {std::pair{"baseline", &baseline}, {"run", &current}}) {
     for (const std::string& reason : run->summary.unrepeatable_because) {
       notes.push_back(fmt::format("the {} is not repeatable: {}", who, reason));
+    }
+    for (const std::string& caveat : run->summary.caveats) {
+      notes.push_back(fmt::format("no Pi can run this {}: {}", who, caveat));
     }
     if (!run->summary.copy_time && !comparison.obstacle) {
       notes.push_back(
@@ -170,9 +174,11 @@ std::string Comparison::verdict() const {
   for (const Gate& gate : gates) {
     if (gate.fails()) failed.push_back(gate.title());
   }
-  if (!failed.empty()) return fmt::format("regression on {}: {}", machine, fmt::join(failed, ", "));
-  if (obstacle) return fmt::format("no verdict on {}: {}", machine, *obstacle);
-  return fmt::format("no regression on {}{}", machine,
+  const std::string where =
+      range ? fmt::format("in range '{}' on {}", *range, machine) : "on " + machine;
+  if (!failed.empty()) return fmt::format("regression {}: {}", where, fmt::join(failed, ", "));
+  if (obstacle) return fmt::format("no verdict {}: {}", where, *obstacle);
+  return fmt::format("no regression {}{}", where,
                      findings.empty() ? "" : ", but the run has findings");
 }
 
@@ -203,6 +209,28 @@ std::optional<std::string> machine_mismatch(const traces::Results& baseline,
   return fmt::format("the baseline is from another machine: {}", fmt::join(differences, ", "));
 }
 
+traces::Results within_range(traces::Results run, const std::string& name, std::string_view who) {
+  traces::Summary& summary = run.summary;
+  const auto range = summary.ranges.find(name);
+  if (range == summary.ranges.end()) {
+    // An incomplete run may have stopped before the range, and gets no verdict anyway.
+    if (!summary.is_complete()) return run;
+    constexpr std::size_t most_listed = 10;
+    std::vector<std::string> names;
+    for (const auto& [other, totals] : summary.ranges) {
+      if (names.size() <= most_listed)
+        names.push_back(names.size() < most_listed ? "'" + other + "'" : "...");
+    }
+    throw InputError(fmt::format("the {} has no roctx range '{}' that took any time; it has {}",
+                                 who, name,
+                                 names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
+  }
+  static_cast<traces::Workload&>(summary) = static_cast<const traces::Workload&>(range->second);
+  summary.simulated = range->second.length;
+  run.profile.reset();
+  return run;
+}
+
 Comparison compare(const traces::Results& baseline, const traces::Results& current,
                    const Tolerances& tolerances) {
   const traces::Summary& before = baseline.summary;
@@ -211,6 +239,9 @@ Comparison compare(const traces::Results& baseline, const traces::Results& curre
                     .obstacle = obstacle_between(before, now),
                     .is_complete = now.is_complete()};
   if (before.is_complete() && now.is_complete()) result.causes = explain(baseline, current);
+  if (!result.obstacle) {
+    std::ranges::move(slower_lines(before.sites, now.sites), std::back_inserter(result.causes));
+  }
   for (const std::string_view name : names_of(Metric{})) {
     result.gates.push_back(gate_of(*enum_named<Metric>(name), before, now, tolerances));
   }

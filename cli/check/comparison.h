@@ -46,11 +46,12 @@ struct Comparison {
                                                        "change", "limit",    "verdict"};
 
   std::string machine;
+  std::optional<std::string> range;  ///< If only that was compared.
   /// Why the times get no verdict: a run is incomplete, or the model versions differ.
   std::optional<std::string> obstacle;
   bool is_complete = true;  ///< The current run.
   std::vector<Gate> gates;
-  std::vector<std::string> causes;    ///< The weightiest first.
+  std::vector<std::string> causes;    ///< The weightiest first, and then the lines that got slower.
   std::vector<std::string> findings;  ///< The current run's, but for advice.
   std::vector<std::string> notes;
 
@@ -65,6 +66,10 @@ std::optional<std::string> machine_mismatch(const traces::Results& baseline,
 
 /// "the run is incomplete: ...", or nothing if it is not. `who` is "run" or "baseline".
 std::optional<std::string> incompleteness(std::string_view who, const traces::Summary& summary);
+
+/// The run as if it were only its roctx ranges of that name. `who` is "run" or "baseline". Throws
+/// InputError if it has none.
+traces::Results within_range(traces::Results run, const std::string& name, std::string_view who);
 
 Comparison compare(const traces::Results& baseline, const traces::Results& current,
                    const Tolerances& tolerances);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "common/readable.h"
 
@@ -28,6 +29,20 @@ Profile profile_of(const traces::Results& run, bool in_detail) {
         totals.count, totals.bytes, mean, mean, totals.host, totals.queued, totals.busy};
   }
   if (!in_detail) profile.threads[traces::Activity::pinning] = run.summary.pinning.host;
+  return profile;
+}
+
+/// A run whose summary has no table by engine counted its fills as copies.
+Profile comparable(Profile profile, const traces::Results& one, const traces::Results& other) {
+  const auto tells_fills = [](const traces::Summary& run) {
+    return !run.engines.empty() || run.transfers.empty();
+  };
+  if (tells_fills(one.summary) && tells_fills(other.summary)) return profile;
+  for (const auto& [kind, totals] : std::exchange(profile.copies, {})) {
+    CopyClass as_copy = kind;
+    as_copy.route.is_fill = false;
+    profile.copies[as_copy] += totals;
+  }
   return profile;
 }
 
@@ -56,8 +71,10 @@ class Explainer {
   Explainer(const traces::Results& baseline, const traces::Results& current)
       : m_baseline(baseline.summary),
         m_current(current.summary),
-        m_before(profile_of(baseline, baseline.profile && current.profile)),
-        m_now(profile_of(current, baseline.profile && current.profile)) {}
+        m_before(comparable(profile_of(baseline, baseline.profile && current.profile), baseline,
+                            current)),
+        m_now(comparable(profile_of(current, baseline.profile && current.profile), baseline,
+                         current)) {}
 
   std::vector<std::string> causes() {
     for (const std::string_view name : names_of(Direction{})) {
@@ -130,8 +147,7 @@ class Explainer {
           std::ranges::min_element(lost, {}, [bytes = gained.bytes](const auto& entry) {
             return std::abs(entry.second.bytes.as_double() - bytes.as_double());
           });
-      const std::string copies =
-          fmt::format("{} ({})", describe(direction, gained), describe(route));
+      const std::string copies = fmt::format("{} ({})", describe(route, gained), describe(route));
       if (old == lost.end()) {
         add(gained.cost(), "more copies: {} are new, and take {}", copies, readable(gained.cost()));
         continue;
@@ -151,7 +167,7 @@ class Explainer {
           ", and take {} instead of {} ({}){}", readable(gained.cost()), readable(gone.cost()),
           time_change(gone.cost(), gained.cost()), main_part(gained, gone));
       add(std::chrono::abs(rise), "{}: {} replace {} ({}){}", kind, copies,
-          describe(direction, gone), describe(old_route), compares_times() ? times : "");
+          describe(old_route, gone), describe(old_route), compares_times() ? times : "");
     }
   }
 
@@ -183,8 +199,8 @@ class Explainer {
       // Time in a queue is counted once for every copy that stands in it.
       const Time weight = part == &CopyTotals::queued ? std::min(rise, now.cost()) / 2 : rise;
       add(weight, "{}: {} ({}) each take {} there instead of {} (+{} in all)", kind,
-          describe(route.direction, now), describe(route), readable(now.each(now.*part)),
-          readable(old), readable(rise));
+          describe(route, now), describe(route), readable(now.each(now.*part)), readable(old),
+          readable(rise));
     }
   }
 

@@ -7,6 +7,7 @@ copysim_component(copysim_report STATIC
   observations.cpp
   page.cpp
   run_page.cpp
+  source_lines.cpp
   sweep_page.cpp
   usage.cpp)
 copysim_embed(copysim_report report_assets

@@ -15,6 +15,10 @@ constexpr Bytes largest_tiny_copy = 64_KiB;
 std::string main_cause(const traces::Route& route, const traces::CopyTotals& all) {
   const auto each = [&](Time total) { return readable(all.each(total)); };
   const double rate = (all.bytes / std::max(all.busy, Time{1})).gb_per_s;
+  if (route.engine == traces::Engine::kernel) {
+    return "A kernel moves these bytes across a link as it runs, so the time includes its "
+           "computing.";
+  }
   if (route.path == traces::Path::direct) {
     return fmt::format("The CPU {} through the BAR, at {:.2f} GB/s.",
                        route.direction == traces::Direction::d2h ? "reads" : "writes", rate);
@@ -60,11 +64,11 @@ Texts observations_of(const traces::Results& run) {
   Texts texts;
   std::uint64_t count = 0;
   for (const auto& [route, totals] : rows) {
-    count += totals.count;
+    if (route.engine != traces::Engine::kernel) count += totals.count;
+    if (totals.cost() <= Time::zero()) continue;
     if (texts.size() == most || totals.cost() * 20 < rows.front().second.cost()) continue;
-    texts.push_back(fmt::format("{} ({}): {}. {}", describe(route.direction, totals),
-                                describe(route), readable(totals.cost()),
-                                main_cause(route, totals)));
+    texts.push_back(fmt::format("{} ({}): {}. {}", describe(route, totals), describe(route),
+                                readable(totals.cost()), main_cause(route, totals)));
   }
   if (count < 2) return texts;
   texts.push_back(run.profile->overlap > Time::zero()

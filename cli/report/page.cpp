@@ -82,8 +82,8 @@ void Page::lines(const Texts& texts) {
   m_html += "</pre>";
 }
 
-void Page::table(const Texts& columns, const std::vector<Texts>& rows) {
-  m_html += "<table><tr>";
+void Page::table(const Texts& columns, const std::vector<Texts>& rows, std::size_t text_columns) {
+  m_html += fmt::format(R"(<table class="text{}"><tr>)", text_columns);
   for (const std::string& column : columns) element("th", column);
   for (const Texts& row : rows) {
     m_html += "</tr>\n<tr>";

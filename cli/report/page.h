@@ -48,7 +48,8 @@ class Page {
   void caption(std::string_view text);
   void list(const Texts& items);
   void lines(const Texts& texts);
-  void table(const Texts& columns, const std::vector<Texts>& rows);
+  /// The first `text_columns`, up to three, are set to the left.
+  void table(const Texts& columns, const std::vector<Texts>& rows, std::size_t text_columns = 1);
   void chart(const Chart& chart);
   void drawing(std::string_view svg) { m_html += svg; }
 

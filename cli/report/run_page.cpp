@@ -8,6 +8,7 @@
 #include "cli/report/drawings.h"
 #include "cli/report/observations.h"
 #include "cli/report/pages.h"
+#include "cli/report/source_lines.h"
 #include "common/readable.h"
 
 namespace copysim::report {
@@ -50,7 +51,7 @@ struct LoadedRun {
 };
 
 std::string route_name(const traces::Route& route) {
-  return fmt::format("{} {}", name_of(route.direction), describe(route));
+  return fmt::format("{} {}", route.is_fill ? "fill" : name_of(route.direction), describe(route));
 }
 
 /// The rate of a series at a size within its range, on logarithmic scales.
@@ -149,6 +150,8 @@ void add_findings(Page& page, const traces::Summary& summary) {
   Texts texts;
   for (const std::string& reason : summary.incomplete_because)
     texts.push_back("incomplete: " + reason);
+  for (const std::string& caveat : summary.caveats)
+    texts.push_back("no Pi can run this: " + caveat);
   for (const auto& [kind, message] : summary.findings)
     texts.push_back(fmt::format("{}: {}", name_of(kind), message));
   for (const std::string& reason : summary.unrepeatable_because)
@@ -195,27 +198,37 @@ void add_qpu_kernels(Page& page, const Usage& usage) {
   page.chart(chart);
 }
 
-void add_tables(Page& page, const traces::Results& run) {
-  std::vector<Texts> rows;
-  rows.reserve(run.summary.transfers.size());
-  for (const auto& [key, all] : run.summary.transfers) {
-    rows.push_back({fmt::format("{} {}", name_of(key.first), name_of(key.second)),
-                    readable(all.count), readable(all.bytes), readable(all.host),
-                    readable(all.queued), readable(all.busy)});
+void add_engines(Page& page, const traces::Summary& summary) {
+  page.section("Transfers by engine", wide);
+  if (!summary.engines.empty()) {
+    const std::vector<Texts> rows = engine_rows(summary);
+    page.table(rows.front(), {rows.begin() + 1, rows.end()}, 2);
+    page.caption("A staged copy is two transfers: the CPU's and the engine's.");
+    return;
   }
-  page.section("Transfers", wide);
-  page.table({"direction and engine", "count", "bytes", "in calls", "queued", "wire"}, rows);
+  // The summary of an earlier release has only sums.
+  std::vector<Texts> rows;
+  rows.reserve(summary.transfers.size());
+  for (const auto& [key, all] : summary.transfers) {
+    rows.push_back({fmt::format("{} {}", name_of(key.first), name_of(key.second)),
+                    readable(all.count), readable(all.bytes), readable(all.busy)});
+  }
+  page.table({"direction and engine", "transfers", "bytes", "on the wire, summed"}, rows);
+}
+
+void add_tables(Page& page, const traces::Results& run) {
+  add_engines(page, run.summary);
   if (!run.profile) return;
 
-  rows.clear();
+  std::vector<Texts> rows;
   for (const auto& [route, all] : costliest_copies(*run.profile)) {
-    Texts& row = rows.emplace_back(
-        Texts{describe(route.direction, all), describe(route), readable(all.cost())});
+    Texts& row =
+        rows.emplace_back(Texts{describe(route, all), describe(route), readable(all.cost())});
     for (const Time part : {all.host, all.pinning, all.staging, all.queued, all.busy})
       row.push_back(readable(all.each(part)));
   }
   page.section("Copies by path and size", wide);
-  page.table({"copies", "path", "in all", "call", "pinning", "staging", "queued", "wire"}, rows);
+  page.table({"copies", "path", "in all", "call", "pinning", "staging", "queued", "wire"}, rows, 2);
   page.caption("The last five columns are for one copy. The engine's own time is the wire's.");
 }
 
@@ -238,12 +251,18 @@ std::string run_page(const std::filesystem::path& path) {
   const traces::Summary& summary = run.results.summary;
   const std::optional<traces::Profile>& profile = run.results.profile;
   Page page(run.title(), run.subtitle());
-  page.tiles({{"total time", readable(summary.simulated)},
-              {"transfers", readable(value_of(check::Metric::count, summary))},
-              {"moved", readable(Bytes{value_of(check::Metric::bytes, summary)})},
-              {"on the wire", readable(Time{value_of(check::Metric::busy, summary)})},
-              {"in other kernels", readable(summary.kernels.busy)}});
+  std::vector<std::pair<std::string, std::string>> tiles{
+      {"total time", readable(summary.simulated)}};
+  if (summary.copy_time) tiles.emplace_back("copy time", readable(*summary.copy_time));
+  tiles.emplace_back("transfers, with staging", readable(value_of(check::Metric::count, summary)));
+  tiles.emplace_back("moved, with staging",
+                     readable(Bytes{value_of(check::Metric::bytes, summary)}));
+  tiles.emplace_back("in computing kernels", readable(summary.kernels.busy));
+  page.tiles(tiles);
   add_findings(page, summary);
+  add_source_lines(page, summary);
+  add_critical_path(page, summary);
+  add_ranges(page, summary);
   add_qpu_kernels(page, run.usage);
   add_observations(page, run.results);
   if (profile && !profile->copies.empty()) {
@@ -272,6 +291,7 @@ std::string comparison_page(const std::filesystem::path& baseline,
   page.list(comparison.causes);
   for (const std::string& note : comparison.notes) page.caption("Note: " + note);
   add_findings(page, now.results.summary);
+  add_source_lines(page, now.results.summary);
 
   std::vector<Texts> rows;
   std::ranges::transform(comparison.gates, std::back_inserter(rows), &check::Gate::cells);
@@ -287,6 +307,7 @@ std::string comparison_page(const std::filesystem::path& baseline,
   }
   add_usage(page, before, "Engine and link use in the baseline");
   add_usage(page, now, "Engine and link use now");
+  add_critical_path(page, now.results.summary);
   add_observations(page, now.results);
   add_qpu_kernels(page, now.usage);
   if (has_profiles) {

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "common/csv.h"
 #include "common/readable.h"
+#include "model/machine/values.h"
 
 namespace copysim::sweep {
 namespace {
@@ -64,6 +67,31 @@ void describe_thresholds(const Thresholds& found, Lines& lines) {
                   direct.size >> 10, uploads.size >> 10, downloads.size >> 10));
 }
 
+/// The settings among the points that ask for a compiler which does not exist.
+std::set<std::string> caveats_of(const Subject& subject, const std::vector<Row>& rows) {
+  std::set<Point> compilers;
+  for (const Row& row : rows) {
+    if (!row.outcome.time) continue;
+    Point point = row.point;
+    std::erase_if(point, [](const auto& axis) {
+      return axis.first != "machine" && axis.first != "vc4.better_builtins" &&
+             axis.first != "vc4.implicit_locks";
+    });
+    compilers.insert(std::move(point));
+  }
+  std::set<std::string> caveats;
+  for (const Point& point : compilers) {
+    auto values = machine::values_of(subject.machine_at(point));
+    if (values["vc4.better_builtins"] == "true") {
+      caveats.emplace("VC4C lacks copysim_dma_copy_2d, the intrinsic behind vc4.better_builtins");
+    }
+    if (values["vc4.implicit_locks"] == "false") {
+      caveats.emplace("vc4.implicit_locks is false, but VC4C always takes those locks");
+    }
+  }
+  return caveats;
+}
+
 Lines conclusions_of(const Question& question, const Findings& findings) {
   Lines lines;
   for (const std::string& reason : question.subject.incomplete_because) {
@@ -79,18 +107,12 @@ Lines conclusions_of(const Question& question, const Findings& findings) {
       lines.push_back(fmt::format("  {}: {}", display(row.point), readable(*row.outcome.time)));
     }
   }
+  for (const std::string& caveat : caveats_of(question.subject, findings.rows)) {
+    lines.push_back("no Pi can run this: " + caveat);
+  }
   for (const Standing& standing : findings.standings) describe_standing(standing, lines);
   for (const Thresholds& found : findings.thresholds) describe_thresholds(found, lines);
   return lines;
-}
-
-/// A spreadsheet would run a cell that starts like a formula.
-std::string csv_cell(std::string_view text) {
-  const bool is_plain = text.find_first_of(",\"\r\n") == std::string_view::npos;
-  const bool is_formula = text.find_first_of("=+-@\t\r") == 0;
-  std::string cell = is_formula ? "'" : "";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return is_plain ? cell : '"' + cell + '"';
 }
 
 Tree row_json(const Row& row) {
@@ -140,15 +162,15 @@ std::string to_text(const Question& question, const Findings& findings) {
 }
 
 std::string to_csv(const Question& question, const Findings& findings) {
-  std::string text;
-  for (const Axis& axis : question.axes) text += csv_cell(axis.name) + ',';
-  text += "time_ns,error\n";
+  CsvWriter csv;
+  for (const Axis& axis : question.axes) csv.text(axis.name);
+  csv.text("time_ns", "error").end_row();
   for (const auto& [point, outcome] : findings.rows) {
-    for (const Axis& axis : question.axes) text += csv_cell(point.at(axis.name)) + ',';
-    text += fmt::format("{},{}\n", outcome.time ? std::to_string(outcome.time->count()) : "",
-                        csv_cell(outcome.error));
+    for (const Axis& axis : question.axes) csv.text(point.at(axis.name));
+    csv.number(outcome.time ? std::to_string(outcome.time->count()) : "");
+    csv.text(outcome.error).end_row();
   }
-  return text;
+  return csv.take();
 }
 
 std::string to_json(const Question& question, const Findings& findings, check::Metric metric) {

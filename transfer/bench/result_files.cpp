@@ -5,6 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "bench/csv.h"
+
 namespace copysim::bench {
 namespace {
 
@@ -20,7 +22,7 @@ constexpr FileKind measurements_file{"a file of measurements", [](std::string_vi
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
-/// Both files have these fields. Every text is one of our own words, so CSV needs no quoting.
+/// Both files have these fields.
 Json fields(const Topology& topology, const Measurement& row) {
   const Link& link = topology.link(row.source, row.destination);
   const auto type_of = [&](DeviceIndex index) {
@@ -57,10 +59,14 @@ Json fields(const Topology& topology, const Measurement& row) {
           {"gb_per_s", rounded(row.gb_per_s(row.times.median))}};
 }
 
-std::string csv_cell(const Json& value) {
-  if (value.is_null()) return "";
-  if (value.is_number_float()) return fmt::format("{:.4f}", value.get<double>());
-  return value.is_string() ? value.get<std::string>() : value.dump();
+void add_cell(CsvWriter& csv, const Json& value) {
+  if (value.is_string()) {
+    csv.text(value.get<std::string>());
+  } else if (value.is_number_float()) {
+    csv.number(fmt::format("{:.4f}", value.get<double>()));
+  } else {
+    csv.number(value.is_null() ? "" : value.dump());
+  }
 }
 
 Json describe(const Topology& topology, const Device& device) {
@@ -92,16 +98,15 @@ Json describe(const Link& link, DeviceIndex from, DeviceIndex to) {
 }  // namespace
 
 std::string to_csv(const Topology& topology, const Measurements& rows) {
-  std::vector<std::string> cells;
+  CsvWriter csv;
   const Json names = fields(topology, {});
-  for (const auto& field : names.items()) cells.push_back(field.key());
-  std::string text = fmt::format("{}\n", fmt::join(cells, ","));
+  for (const auto& field : names.items()) csv.text(field.key());
+  csv.end_row();
   for (const Measurement& row : rows) {
-    const Json values = fields(topology, row);
-    std::transform(values.begin(), values.end(), cells.begin(), csv_cell);
-    text += fmt::format("{}\n", fmt::join(cells, ","));
+    for (const Json& value : fields(topology, row)) add_cell(csv, value);
+    csv.end_row();
   }
-  return text;
+  return csv.take();
 }
 
 std::string to_json(const Topology& topology, const Measurements& rows) {
