@@ -50,10 +50,14 @@ void DependencyGraph::end_timeout(ThreadProgress& thread) {
 
 void DependencyGraph::follow_wakers(ThreadProgress& thread,
                                     const std::optional<HostActivity>& before) {
-  if (!before) return;
+  if (!before || before->after.empty()) return;
+  // HIP calls that left no other record may have come between the waking and this news of it.
+  const Time reached = thread.now.at();
+  thread.now.go_back(thread.last_record);
   for (const EventId event : before->after) {
     if (const auto* waker = m_recent.find({event})) thread.now.wait_for(waker->end);
   }
+  thread.now.pass(reached);
 }
 
 /// Where a HIP call began is known only at its end, so the time before its first record waits.
@@ -90,7 +94,10 @@ void DependencyGraph::add_record(const Call& call) {
   ThreadProgress& thread = progress_of(call.thread);
   follow_wakers(thread, call.before);
   reach(thread, call.start, call.by);
+  // OpenCL's waits name no causes. They end with the work that finished last.
+  if (call.name == "clFinish" || call.name == "clWaitForEvents") thread.now.wait_for(m_operation);
   spend_in_call(thread, call.end, call.by);
+  thread.last_record = call.end;
 
   RecentEvents::Entry& entry = m_recent.add(call.id);
   entry.end = thread.now;
@@ -137,6 +144,7 @@ void DependencyGraph::add_record(const Wait& wait) {
     thread.timed_out_at = wait.end;
     thread.timed_out_for = use.signal == wait.signal ? use.site : SiteIndex::unknown;
   }
+  thread.last_record = wait.end;
   m_recent.add(wait.id).end = thread.now;
 }
 
@@ -184,7 +192,10 @@ void DependencyGraph::add_record(const Operation& operation) {
     if (const auto* entry = m_recent.find(cause, unit)) m_operation.wait_for(entry->end);
   }
   spend(m_operation, operation.end, site, is_copying, operation.called);
-  if (holds_thread) thread.now.wait_for(m_operation);
+  if (holds_thread) {
+    thread.now.wait_for(m_operation);
+    thread.last_record = operation.end;
+  }
 
   RecentEvents::Entry& entry = m_recent.add(operation.id);
   entry.end = m_operation;

@@ -36,6 +36,7 @@ class DependencyGraph {
  private:
   struct ThreadProgress {
     Moment now;
+    Time last_record{};  ///< The end of its last call, wait or copy.
     bool is_handler = false;
     HipCallId hip_call{};     ///< That of its last record.
     Time first_in_call{};     ///< The start of its first record in that call.

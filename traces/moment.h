@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "traces/site_table.h"
@@ -21,6 +22,8 @@ class Moment {
 
   /// Moves on by time that is no site's.
   void pass(Time until) { m_at = std::max(m_at, until); }
+  /// Goes back over time that is no site's.
+  void go_back(Time to) { m_at = std::min(m_at, to); }
   /// Gives a site time that has passed.
   void charge(SiteIndex site, Time exposed, Time critical);
   /// Becomes the later of the two. It can move earlier only as far as both can.

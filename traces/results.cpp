@@ -72,6 +72,7 @@ Workload workload_from(const Document& json) {
     SiteTotals& totals = work.sites.emplace_back(
         SiteTotals{site_from(row), count_at(row, "count"), count_at(row, "transfers"),
                    Bytes{count_at(row, "bytes")}, time_at(row, "elapsed_ns")});
+    totals.set_up = time_at(row, "set_up_ns");
     if (row.contains("exposed_ns")) totals.exposed = time_at(row, "exposed_ns");
     for (const Document& route : row.at("routes")) {
       totals.routes[route_from(route)] = Bytes{count_at(route, "bytes")};

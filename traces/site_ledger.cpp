@@ -61,7 +61,8 @@ Movement MovementFinder::movement_of(const Operation& transfer, const SiteTable&
   if (!uploads && route.direction != Direction::d2h) return movement;
   const Traffic* on_host = uploads ? from : to;
   if (route.engine == Engine::cpu) {
-    route.path = Path::direct;
+    // A GPU that shares the host's memory has no BAR.
+    if (!transfer.links.empty()) route.path = Path::direct;
   } else if (on_host != nullptr && on_host->place) {
     const auto lock = m_locks.find(on_host->place->allocation);
     const bool in_place = lock != m_locks.end() &&
@@ -100,7 +101,9 @@ std::map<Route, Bytes> SiteLedger::Account::routes_of_the_program() const {
   std::map<Route, Bytes> result = routes;
   const auto reroute = [&](Direction from, Direction to, Bytes bytes) {
     for (auto& [route, left] : result) {
-      if (route.direction != from || route.path != Path::pinned) continue;
+      const bool fits =
+          route.path == Path::pinned || (from != to && route.path == Path::pinned_in_place);
+      if (route.direction != from || !fits) continue;
       const Bytes part = std::min(bytes, left);
       left -= part;
       bytes -= part;
@@ -125,8 +128,10 @@ std::vector<SiteTotals> SiteLedger::totals(const SiteTable& sites,
                       .transfers = account.transfers,
                       .elapsed = account.copying.total(),
                       .routes = account.routes_of_the_program()};
-    if (index == SiteIndex::unknown || (totals.routes.empty() && !sites[index].pins)) continue;
+    if (index == SiteIndex::unknown || (totals.routes.empty() && !sites.is_programs_pinning(index)))
+      continue;
     for (const auto& [route, bytes] : totals.routes) totals.bytes += bytes;
+    if (sites[index].serves_copies) totals.set_up = account.set_up;
     if (exposed != nullptr) {
       totals.exposed = exposed->contains(index) ? exposed->at(index) : Time::zero();
     }

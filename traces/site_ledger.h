@@ -46,6 +46,7 @@ class SiteLedger {
  public:
   void count_call(SiteIndex site) { ++m_accounts[site].calls; }
   void add(SiteIndex site, const Movement& movement);
+  void add_set_up(SiteIndex site, Time time) { m_accounts[site].set_up += time; }
   void add_time(SiteIndex site, Time start, Time end) { m_accounts[site].copying.add(start, end); }
 
   /// Those that moved or pinned memory, the longest first. `exposed` is absent for a range.
@@ -59,6 +60,7 @@ class SiteLedger {
     std::map<Route, Bytes> routes;
     std::map<Direction, Bytes> staged;
     Bytes relayed;
+    Time set_up{};
     Coverage copying;
 
     [[nodiscard]] std::map<Route, Bytes> routes_of_the_program() const;

@@ -30,6 +30,7 @@ std::string CallSite::place() const {
 
 void SiteTable::add(const Site& site) {
   if (site.id == SiteId::none || number(site.id) > highest_site_id) return;
+  m_has_hip |= site.call.starts_with("hip");
   const SourceLine own = site.stack.empty() ? SourceLine{} : site.stack.front();
   const CallSite known{std::string{site.call}, std::string{own.file}, own.line,
                        std::string{own.function}};

@@ -46,6 +46,13 @@ class SiteTable {
   }
   const Entry& operator[](SiteIndex index) const { return m_entries[events::number(index)]; }
 
+  /// Whether it is the program's own pinning. HIP unpins its buffers as the process exits, outside
+  /// any call of the program's.
+  [[nodiscard]] bool is_programs_pinning(SiteIndex index) const {
+    const Entry& entry = (*this)[index];
+    return entry.pins && (!m_has_hip || entry.site.line || entry.site.call.starts_with("hip"));
+  }
+
   /// HIP copies the odd bytes of a fill from its pattern. To the program they are part of the fill.
   [[nodiscard]] bool is_fill(const Operation& operation) const {
     return operation.work == Work::fill ||
@@ -57,6 +64,7 @@ class SiteTable {
   /// By call, file and line. Where there is no line, the function stands in for it.
   std::map<std::tuple<std::string, std::string, std::uint64_t, std::string>, SiteIndex> m_by_line;
   std::vector<SiteIndex> m_by_id;
+  bool m_has_hip = false;
 };
 
 }  // namespace copysim::traces

@@ -9,14 +9,30 @@
 namespace copysim::traces {
 namespace {
 
-std::string route_in_words(const Route& route) {
-  if (route.is_fill) return fmt::format("fill, {}", name_of(route.engine));
-  constexpr auto paths = name_list(", pinned", ", pageable, pinned per copy", ", pageable, staged",
-                                   ", through the BAR", "");
-  const bool is_relayed = route.direction == Direction::p2p && route.path == Path::staged;
-  return fmt::format(
-      "{} {}{}", name_of(route.direction), name_of(route.engine),
-      is_relayed ? ", through the host" : paths.at(static_cast<std::size_t>(route.path)));
+/// Adds a word to a list, unless it is there.
+void mention(std::vector<std::string_view>& words, std::string_view word) {
+  if (!word.empty() && std::ranges::count(words, word) == 0) words.push_back(word);
+}
+
+std::string routes_in_words(const std::map<Route, Bytes>& routes) {
+  constexpr auto in_full =
+      name_list("pinned", "pageable, pinned in place", "pageable, staged", "through the BAR", "");
+  constexpr auto in_short = name_list("pinned", "pageable", "pageable", "BAR", "");
+  std::vector<std::string_view> ways;
+  std::vector<std::string_view> engines;
+  std::vector<std::string_view> paths;
+  std::vector<std::string_view> short_paths;
+  for (const auto& [route, bytes] : routes) {
+    const auto path = static_cast<std::size_t>(route.path);
+    const bool is_relayed = route.direction == Direction::p2p && route.path == Path::staged;
+    mention(ways, route.is_fill ? "fill" : name_of(route.direction));
+    mention(engines, name_of(route.engine));
+    mention(paths, is_relayed ? "through the host" : in_full.at(path));
+    mention(short_paths, is_relayed ? "through the host" : in_short.at(path));
+  }
+  return fmt::format("{} {}{}{}", fmt::join(ways, "+"), fmt::join(engines, "+"),
+                     paths.empty() ? "" : ", ",
+                     fmt::join(paths.size() > 1 ? short_paths : paths, "+"));
 }
 
 }  // namespace
@@ -33,11 +49,7 @@ bool SiteTotals::includes_computing() const {
 
 std::string SiteTotals::path() const {
   if (routes.empty()) return "pinning";
-  std::vector<std::pair<Route, Bytes>> largest(routes.begin(), routes.end());
-  std::ranges::stable_sort(largest, std::greater{}, &std::pair<Route, Bytes>::second);
-  std::string text = route_in_words(largest.front().first);
-  if (largest.size() > 1) text += " + " + route_in_words(largest[1].first);
-  if (largest.size() > 2) text += fmt::format(" + {} more", largest.size() - 2);
+  std::string text = routes_in_words(routes);
   // A few pieces are usual: HIP splits a fill at its unaligned ends, and stages in chunks.
   constexpr std::uint64_t many_pieces = 8;
   if (count != 0 && transfers / count >= many_pieces) {
@@ -79,6 +91,12 @@ std::vector<std::string> notes_on(const std::vector<SiteTotals>& sites) {
     notes.emplace_back(
         "The time of a kernel that reads or writes across a link includes its "
         "computing.");
+  }
+  for (const SiteTotals& each : sites) {
+    if (each.set_up * 10 <= each.elapsed) continue;
+    notes.push_back(
+        fmt::format("{} includes {} of HIP's set-up, which may only move to a later call.",
+                    each.site.place(), readable(each.set_up)));
   }
   return notes;
 }

@@ -18,6 +18,8 @@ struct SiteTotals {
   Time elapsed{};  ///< With pinning and staging, and without waiting behind other work.
   std::optional<Time> exposed;  ///< What the run would gain if they were free. Not for a range.
   std::map<Route, Bytes> routes;
+  /// The part of `elapsed` in which HIP allocated for itself, as on the first use of a stream.
+  Time set_up{};
 
   /// The route of most of its bytes. A line that only pins has none.
   [[nodiscard]] std::optional<Route> main_route() const;

@@ -27,6 +27,7 @@ OrderedJson totals_json(const SiteTotals& totals) {
   json["bytes"] = totals.bytes.count();
   json["elapsed_ns"] = totals.elapsed.count();
   if (totals.exposed) json["exposed_ns"] = totals.exposed->count();
+  json["set_up_ns"] = totals.set_up.count();
   json["transfers"] = totals.transfers;
   if (const std::optional<Route> route = totals.main_route()) json.update(route_json(*route));
   json["routes"] = OrderedJson::array();

@@ -13,11 +13,11 @@ constexpr std::size_t most_site_rows = 10;
 constexpr std::size_t widest_cell = 60;
 
 /// A name can be a template of any length, and can hold what would steer a terminal.
-std::string printable(std::string text) {
+std::string printable(std::string text, std::size_t width) {
   std::ranges::replace_if(
       text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  if (text.size() <= widest_cell) return text;
-  return text.substr(0, widest_cell - 23) + "..." + text.substr(text.size() - 20);
+  if (text.size() <= width) return text;
+  return text.substr(0, width - 23) + "..." + text.substr(text.size() - 20);
 }
 
 std::string site_rows(const std::vector<SiteTotals>& sites) {
@@ -30,14 +30,14 @@ std::string site_rows(const std::vector<SiteTotals>& sites) {
     if (shown.size() >= most_site_rows && &site != best) continue;
     shown.push_back(site);
     TextRow& row = rows.emplace_back(site.cells());
-    row[0] = printable(row[0]);
-    row[1] = printable(row[1]);
+    row[0] = printable(row[0], widest_cell);
+    row[1] = printable(row[1], widest_cell);
   }
   std::string text = aligned(rows, SiteTotals::text_columns);
   if (shown.size() < sites.size()) {
     text += fmt::format("and {} more in summary.json\n", sites.size() - shown.size());
   }
-  for (const std::string& note : notes_on(shown)) text += note + '\n';
+  for (const std::string& note : notes_on(shown)) text += printable(note, note.size()) + '\n';
   return text + '\n';
 }
 
@@ -80,9 +80,10 @@ std::string to_table(const Summary& summary) {
   text += '\n' + site_rows(summary.sites);
   text += summary.engines.empty() ? "No copies.\n" : aligned(engine_rows(summary), 2);
   if (summary.pinning.count != 0) {
-    text += fmt::format("{} {} pinned, {} in all: {} to pin and unpin\n",
+    text += fmt::format("{} {} pinned{}, {} in all: {} to pin and unpin\n",
                         readable(summary.pinning.count),
                         summary.pinning.count == 1 ? "buffer" : "buffers",
+                        summary.releases.contains("HIP") ? " by the program or by HIP" : "",
                         readable(summary.pinning.bytes), readable(summary.pinning.host));
   }
   text += qpu_kernel_rows(summary.qpu_kernels);

@@ -56,6 +56,14 @@ void Tally::use_engine(Route route, Bytes bytes, Time start, Time end) {
 
 void Tally::add(const Call& call, SiteIndex site, Time origin) {
   if (site != SiteIndex::unknown && call.by.hip_call == HipCallId::none) m_sites.count_call(site);
+  if (call.by.hip_call != HipCallId::none) {
+    // HIP 5 pins one page for each new queue, after allocating for it.
+    const bool allocates = call.name.ends_with("_allocate");
+    if (allocates) m_allocating = call.by.hip_call;
+    if (allocates || (m_allocating == call.by.hip_call && locks(call) && call.bytes <= 4_KiB)) {
+      m_sites.add_set_up(site, call.end - call.start);
+    }
+  }
   if (!locks(call) && !unlocks(call)) return;
   m_workload.pinning.host += call.end - call.start;
   m_copying.add(origin + call.start, origin + call.end);

@@ -56,6 +56,7 @@ class Tally {
   std::map<Route, std::pair<EngineUse, Coverage>> m_engines;
   Coverage m_copying;
   SiteLedger m_sites;
+  HipCallId m_allocating{};  ///< The latest that allocated.
 };
 
 }  // namespace copysim::traces

@@ -127,7 +127,8 @@ void add_bars(const traces::Profile& profile, std::string_view prefix, std::size
   std::vector<CopyRow> rows = costliest_copies(profile);
   rows.resize(std::min(rows.size(), most));
   for (const auto& [route, totals] : rows) {
-    bars.emplace_back(fmt::format("{}{} × {}, {}", prefix, readable(totals.count),
+    bars.emplace_back(fmt::format("{}{} × {}{}, {}", prefix, readable(totals.count),
+                                  totals.smallest == totals.largest ? "" : "≤",
                                   readable(totals.largest), route_name(route)),
                       totals);
   }

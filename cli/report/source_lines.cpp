@@ -63,6 +63,10 @@ void add_critical_path(Page& page, const traces::Summary& summary) {
   page.caption(
       "The chain of calls, copies and kernels that decides when the run ends, summed by line. Time "
       "spent waiting goes to the work that was waited for. A kernel counts under its launch.");
+  if (summary.releases.contains("HIP") &&
+      std::ranges::any_of(rows, [](const Texts& row) { return row[1].starts_with("hsa_"); })) {
+    page.caption("An HSA call on a line of HIP code is HIP's own, as when it starts up.");
+  }
 }
 
 void add_ranges(Page& page, const traces::Summary& summary) {
