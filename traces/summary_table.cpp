@@ -57,7 +57,7 @@ std::vector<TextRow> engine_rows(const Summary& summary) {
     std::string what{name_of(route.direction)};
     if (route.is_fill) {
       const bool is_local = route.direction == Direction::d2d || route.direction == Direction::h2h;
-      what = is_local ? "fill" : what + " fill";
+      what = is_local ? "fill" : fmt::format("{} fill", what);
     }
     const bool is_timed = use.active > Time::zero() && summary.simulated > Time::zero();
     rows.push_back(

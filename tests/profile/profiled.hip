@@ -9,8 +9,10 @@
 #include <string>
 #include <thread>
 
+// NOLINTBEGIN(readability-identifier-naming): roctx's own names.
 extern "C" int roctxRangePushA(const char* name);
 extern "C" int roctxRangePop();
+// NOLINTEND(readability-identifier-naming)
 
 namespace {
 
