@@ -3,6 +3,10 @@ copysim_hip_program(example_pipeline
   SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/pipeline.hip
   OUTPUT ${PROJECT_BINARY_DIR}/examples/pipeline
   GPUS ${COPYSIM_GPU_TARGETS} OPTIONS -Xarch_host -g)
+copysim_hip_program(example_frames
+  SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/frames.hip
+  OUTPUT ${PROJECT_BINARY_DIR}/examples/frames
+  GPUS gfx906 OPTIONS -Xarch_host -g)
 copysim_hip_program(example_copy_patterns
   SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/copy_patterns.hip
   OUTPUT ${PROJECT_BINARY_DIR}/examples/copy_patterns
