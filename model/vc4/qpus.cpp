@@ -19,6 +19,29 @@ constexpr std::uint32_t dma_setup_instructions = 3;
 constexpr Bytes sdram_burst = 32_B;
 constexpr Bytes fiber_stack = 8_MiB;
 
+/// A fiber's stack, which outlives it.
+class Stack {
+ public:
+  /// The allocator that a fiber is given.
+  struct Loan {
+    boost::context::stack_context stack;
+
+    [[nodiscard]] boost::context::stack_context allocate() const { return stack; }
+    static void deallocate(boost::context::stack_context& /*stack*/) {}
+  };
+
+  Stack() = default;
+  ~Stack() { m_allocator.deallocate(m_stack); }
+  Stack(const Stack&) = delete;
+  Stack& operator=(const Stack&) = delete;
+
+  [[nodiscard]] Loan lend() const { return {m_stack}; }
+
+ private:
+  boost::context::protected_fixedsize_stack m_allocator{fiber_stack.count()};
+  boost::context::stack_context m_stack = m_allocator.allocate();
+};
+
 }  // namespace
 
 /// A fiber for each QPU, and a place for whichever thread is driving them.
@@ -33,10 +56,15 @@ class Qpus::Fibers {
         all.serve(qpu);
         return boost::context::fiber{};
       };
-      m_suspended[qpu.index()] = {
-          std::allocator_arg, boost::context::protected_fixedsize_stack{fiber_stack.count()}, body};
+      m_suspended[qpu.index()] = {std::allocator_arg, m_stacks[qpu.index()].lend(), body};
     }
   }
+  /// Forgets the fibers. Destroying one would unwind it, which a stopped program need not allow.
+  ~Fibers() {
+    for (boost::context::fiber& fiber : m_suspended) std::construct_at(&fiber);
+  }
+  Fibers(const Fibers&) = delete;
+  Fibers& operator=(const Fibers&) = delete;
 
   void switch_to(std::uint32_t next) {
     if (next == m_current) return;
@@ -46,6 +74,7 @@ class Qpus::Fibers {
   }
 
  private:
+  std::array<Stack, qpu_count> m_stacks;
   std::array<boost::context::fiber, qpu_count + 1> m_suspended;
   std::uint32_t m_current = driver;
   std::uint32_t m_previous = driver;
