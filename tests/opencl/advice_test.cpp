@@ -131,9 +131,10 @@ TEST(PiAdvice, IsLeftOutWhereTheChangeWouldDeadlock) {
     }
     *in = 1;)",
                                     many_groups);
-  EXPECT_EQ(run.status, 0) << run.err;
+  const auto divergent = finding(FindingKind::hazard, "[divergent-barrier]");
   EXPECT_THAT(run.summary().findings,
-              ::testing::ElementsAre(finding(FindingKind::advice, "[scalar-stores]")));
+              ::testing::ElementsAre(divergent, divergent,
+                                     finding(FindingKind::advice, "[scalar-stores]")));
 }
 
 TEST(PiAdvice, VectorsForScalarStoresInALoop) {

@@ -133,7 +133,8 @@ TEST_F(Language, ReducesWithBarriersAndAtomics) {
       if (me == 0) atomic_add(totals, sums[0]);
       atomic_max(totals + 2, in[get_global_id(0)]);
       int seen;
-      do seen = totals[3]; while (atomic_cmpxchg(totals + 3, seen, seen + 2) != seen);
+      volatile __global int* last = totals + 3;
+      do seen = *last; while (atomic_cmpxchg(last, seen, seen + 2) != seen);
     })"),
              "k", buffer(counting<int>(800)), totals, Local{32}),
       {800}, {8});

@@ -140,8 +140,8 @@ TEST(VideoCoreProfile, CountsDmasAndLocksByLine) {
 
 TEST(VideoCoreProfile, AKeyTakesOnlyTheImplicitLocksAway) {
   const std::string body =
-      "for (int j = 0; j < n; ++j) out[get_local_id(0) + j] += j;"
-      "atomic_inc(in);" +
+      "for (int j = 0; j < n; ++j) out[get_local_id(0) + 12 * (j % 64)] += j;"
+      "atomic_inc(in + 1);" +
       awaited("copy(scratch, in, 1, 0)");
   const traces::QpuTotals usual = profile_of(run_body(body));
   const SimulatedRun run = run_body(body, {}, {"--set", "vc4.implicit_locks=false"});

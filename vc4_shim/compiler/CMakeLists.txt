@@ -9,6 +9,7 @@ copysim_component(copysim_opencl_compiler STATIC
   barrier_analysis.cpp
   front_end.cpp
   generator.cpp
+  group_calls.cpp
   instruction_cost.cpp
   linker.cpp
   lowering.cpp
@@ -19,5 +20,5 @@ target_compile_definitions(copysim_opencl_compiler PRIVATE COPYSIM_LIBCLC="${COP
 # It spends its time inside LLVM, and optimising LLVM's headers takes long.
 target_compile_options(copysim_opencl_compiler PRIVATE -O0)
 target_link_libraries(copysim_opencl_compiler
-  PUBLIC copysim_opencl_device
+  PUBLIC copysim_opencl_races
   PRIVATE ${COPYSIM_LIBCLANG} ${COPYSIM_LIBLLVM})

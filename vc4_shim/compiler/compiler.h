@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "vc4_shim/device/kernel_code.h"
@@ -51,6 +52,12 @@ std::string_view own_async_library(bool better);
 /// Throws BuildError.
 std::string link(std::span<const std::string_view> objects);
 
+/// The two ways in which a kernel is compiled.
+enum class Form {
+  timed,       ///< Optimised, as VC4C would. It calls device_calls.
+  as_written,  ///< With the source's own accesses and barriers. It calls checked_calls.
+};
+
 /// A program that has all its built-ins.
 class Executable {
  public:
@@ -62,13 +69,13 @@ class Executable {
 
   [[nodiscard]] const std::vector<Signature>& signatures() const { return m_signatures; }
   /// Generates it on first use. Throws BuildError.
-  std::shared_ptr<const KernelCode> code(const Signature& kernel);
+  std::shared_ptr<const KernelCode> code(const Signature& kernel, Form form = Form::timed);
 
  private:
   struct Program;
   std::unique_ptr<Program> m_program;
   std::vector<Signature> m_signatures;
-  std::map<std::string, std::shared_ptr<const KernelCode>> m_code;
+  std::map<std::pair<std::string, Form>, std::shared_ptr<const KernelCode>> m_code;
 };
 
 }  // namespace copysim::opencl

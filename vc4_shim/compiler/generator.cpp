@@ -82,12 +82,16 @@ llvm::Function& isolate(llvm::Module& module, llvm::Function& kernel) {
   return *outer;
 }
 
-void optimise(llvm::Module& module) {
+void optimise(llvm::Module& module, Form form) {
+  // These three add no access to shared memory, and move none.
+  const std::string passes =
+      std::string{"globaldce,always-inline,globaldce,"} +
+      (form == Form::timed ? "default<O2>"
+                           : "function(sroa,lower-constant-intrinsics,instsimplify)");
   const auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
   LLVMPassBuilderOptionsSetLoopVectorization(options.get(), 0);
   LLVMPassBuilderOptionsSetSLPVectorization(options.get(), 0);
-  succeed(LLVMRunPasses(llvm::wrap(&module), "globaldce,always-inline,globaldce,default<O2>",
-                        nullptr, options.get()));
+  succeed(LLVMRunPasses(llvm::wrap(&module), passes.c_str(), nullptr, options.get()));
 }
 
 /// For the plainest CPU of the host's kind, so that every host computes the same.
@@ -141,16 +145,18 @@ struct LoadedCode : KernelCode {
 
 }  // namespace
 
-std::shared_ptr<const KernelCode> generate(llvm::Module& module, const Signature& signature) {
+std::shared_ptr<const KernelCode> generate(llvm::Module& module, const Signature& signature,
+                                           Form form) {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
   auto code = std::make_shared<LoadedCode>();
   static std::uint64_t generated = 0;
   code->serial = ++generated;
   code->signature = signature;
+  if (form == Form::as_written) expose_group_calls(module);
   llvm::Function& kernel = isolate(module, *module.getFunction(signature.name));
-  optimise(module);
-  lower(kernel, entry_name, *code);
+  optimise(module, form);
+  lower(kernel, entry_name, *code, form);
   code->load(to_object(module));
   return code;
 }

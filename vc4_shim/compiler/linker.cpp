@@ -263,9 +263,9 @@ Executable::Executable(std::string_view bitcode, std::string_view async_library)
 
 Executable::~Executable() = default;
 
-std::shared_ptr<const KernelCode> Executable::code(const Signature& kernel) {
-  std::shared_ptr<const KernelCode>& code = m_code[kernel.name];
-  if (!code) code = generate(*llvm::CloneModule(*m_program->module), kernel);
+std::shared_ptr<const KernelCode> Executable::code(const Signature& kernel, Form form) {
+  std::shared_ptr<const KernelCode>& code = m_code[{kernel.name, form}];
+  if (!code) code = generate(*llvm::CloneModule(*m_program->module), kernel, form);
   return code;
 }
 

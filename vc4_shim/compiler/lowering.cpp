@@ -17,6 +17,7 @@
 #include "vc4_shim/compiler/compiler.h"
 #include "vc4_shim/compiler/memory_plan.h"
 #include "vc4_shim/compiler/stages.h"
+#include "vc4_shim/races/checked_calls.h"
 
 namespace copysim::opencl {
 namespace {
@@ -52,11 +53,35 @@ void expand_constant_expressions(llvm::Function& function) {
   }
 }
 
+/// The calls that both forms of a kernel make.
+struct Calls {
+  decltype(&device_calls::load) load;
+  decltype(&device_calls::update) update;
+  decltype(&device_calls::fill) fill;
+  decltype(&device_calls::copy) copy;
+  decltype(&device_calls::copy_2d) copy_2d;
+  decltype(&device_calls::lock) lock;
+  decltype(&device_calls::unlock) unlock;
+  decltype(&device_calls::check) check;
+  decltype(&device_calls::unreachable) unreachable;
+};
+
+Calls calls_of(Form form) {
+  if (form == Form::timed) {
+    using namespace device_calls;
+    return {load, update, fill, copy, copy_2d, lock, unlock, check, unreachable};
+  }
+  using namespace checked_calls;
+  return {load, update, fill, copy, copy_2d, lock, unlock, check, unreachable};
+}
+
 class Lowering {
  public:
-  Lowering(llvm::Function& kernel, const char* name, KernelCode& code)
+  Lowering(llvm::Function& kernel, const char* name, KernelCode& code, Form form)
       : m_kernel(kernel),
         m_code(code),
+        m_form(form),
+        m_calls(calls_of(form)),
         m_layout(kernel.getParent()->getDataLayout()),
         m_plan(kernel, code),
         m_merged_loads(find_merged_loads(kernel)),
@@ -158,7 +183,7 @@ class Lowering {
       Value* pointer = instruction.getOperand(0);
       const Site site =
           site_for(StepKind::update, instruction.getOperand(1)->getType(), pointer, nullptr);
-      return instruction.setOperand(0, call_device(device_calls::update, site, word(pointer)));
+      return instruction.setOperand(0, call_device(m_calls.update, site, word(pointer)));
     }
 
     m_pending += qpu_instructions(instruction);
@@ -172,7 +197,7 @@ class Lowering {
   }
 
   void end_block(const llvm::Instruction& terminator) {
-    if (isa<llvm::UnreachableInst>(terminator)) call_device(device_calls::unreachable, {});
+    if (isa<llvm::UnreachableInst>(terminator)) call_device(m_calls.unreachable, {});
     if (m_pending == 0) return;
     Value* spent =
         m_build.getInt64(std::exchange(m_pending, 0) * model::vc4::clocks_per_instruction);
@@ -198,7 +223,7 @@ class Lowering {
   }
 
   void lower_load(llvm::LoadInst& load) {
-    if (only_store_of(load) != nullptr) {
+    if (m_form == Form::timed && only_store_of(load) != nullptr) {
       m_assigned.insert(&load);
       return;
     }
@@ -206,10 +231,11 @@ class Lowering {
     llvm::Type* type = load.getType();
     Site site = site_for(StepKind::load, type, nullptr, pointer);
     site.joins_request = m_merged_loads.contains(&load);
+    site.is_volatile = load.isVolatile();
 
-    Value* value = m_build.CreateAlignedLoad(type->isPointerTy() ? m_build.getInt32Ty() : type,
-                                             call_device(device_calls::load, site, word(pointer)),
-                                             llvm::Align{1});
+    Value* value =
+        m_build.CreateAlignedLoad(type->isPointerTy() ? m_build.getInt32Ty() : type,
+                                  call_device(m_calls.load, site, word(pointer)), llvm::Align{1});
     if (type->isPointerTy()) value = m_build.CreateIntToPtr(value, type);
     replace(load, value);
   }
@@ -222,16 +248,22 @@ class Lowering {
       Site site = site_for(StepKind::assign, m_plan.element_of(value->getType()), pointer,
                            load.getPointerOperand());
       site.has_literal_count = true;
-      call_device(device_calls::copy, site,
+      call_device(m_calls.copy, site,
                   {word(pointer), word(load.getPointerOperand()), m_build.getInt32(1)});
       store.eraseFromParent();
       load.eraseFromParent();
       return;
     }
     const Site site = site_for(StepKind::store, value->getType(), pointer, nullptr);
-    m_build.CreateAlignedStore(value->getType()->isPointerTy() ? word(value) : value,
-                               call_device(device_calls::store, site, word(pointer)),
-                               llvm::Align{1});
+    if (value->getType()->isPointerTy()) value = word(value);
+    if (m_form == Form::timed) {
+      m_build.CreateAlignedStore(value, call_device(device_calls::store, site, word(pointer)),
+                                 llvm::Align{1});
+    } else {
+      auto* slot = new llvm::AllocaInst(value->getType(), 0, "", &m_entry.front().front());
+      m_build.CreateStore(value, slot);
+      call_device(checked_calls::store, site, {word(pointer), slot});
+    }
     store.eraseFromParent();
   }
 
@@ -248,14 +280,14 @@ class Lowering {
 
     const auto operand = [&](unsigned index) { return call.getArgOperand(index); };
     if (isa<llvm::MemSetInst>(call)) {
-      return replace(
-          call, call_device(device_calls::fill, untyped_site(StepKind::store, operand(0), nullptr),
-                            {word(operand(0)), word(operand(1)), word(operand(2))}));
+      return replace(call,
+                     call_device(m_calls.fill, untyped_site(StepKind::store, operand(0), nullptr),
+                                 {word(operand(0)), word(operand(1)), word(operand(2))}));
     }
     if (isa<llvm::MemTransferInst>(call)) {
       Site site = untyped_site(StepKind::assign, operand(0), operand(1));
       site.has_literal_count = isa<llvm::Constant>(operand(2));
-      return replace(call, call_device(device_calls::copy, site,
+      return replace(call, call_device(m_calls.copy, site,
                                        {word(operand(0)), word(operand(1)), word(operand(2))}));
     }
     if (call.getIntrinsicID() == llvm::Intrinsic::trap) return replace(call, nullptr);
@@ -266,7 +298,7 @@ class Lowering {
     }
   }
 
-  /// The functions of builtins/base.cl, the marks round async copies, and printf.
+  /// The functions of builtins/base.cl, the marks round async copies, group calls, and printf.
   Value* lower_device_call(llvm::CallInst& call) {
     llvm::StringRef name = call.getCalledFunction()->getName();
     name.consume_front("__copysim_");
@@ -285,9 +317,22 @@ class Lowering {
           call.getType(),
           m_build.CreateGEP(call.getType(), in_state(offsetof(ItemState, values)), index));
     }
-    if (name == "printf") return lower_printf(call);
-    if (name == "lock") return call_device(device_calls::lock, {});
-    if (name == "unlock") return call_device(device_calls::unlock, {});
+    if (name == "printf") return m_form == Form::timed ? lower_printf(call) : m_build.getInt32(0);
+    if (name == "group_barrier") return call_device(checked_calls::barrier, {}, operand(0));
+    if (name == "group_wait") {
+      return call_device(checked_calls::wait, {}, {operand(0), operand(1)});
+    }
+    if (name == "group_copy") {
+      Site site = site_for(StepKind::copy, MemoryPlan::Element{constant(6), 1},
+                           call.getArgOperand(0), call.getArgOperand(1));
+      site.is_strided = constant(7) != 0;
+      return m_build.CreateIntToPtr(
+          call_device(checked_calls::async_copy, site,
+                      {operand(0), operand(1), operand(2), operand(3), operand(4), operand(5)}),
+          call.getType());
+    }
+    if (name == "lock") return call_device(m_calls.lock, {});
+    if (name == "unlock") return call_device(m_calls.unlock, {});
     if (name == "end_async") return call_device(device_calls::end_async, {});
     if (name == "begin_async") {
       return call_device(device_calls::begin_async,
@@ -306,10 +351,10 @@ class Lowering {
                          call.getArgOperand(1));
     site.has_literal_count = isa<llvm::Constant>(call.getArgOperand(2));
     if (is_2d) {
-      return call_device(device_calls::copy_2d, site,
+      return call_device(m_calls.copy_2d, site,
                          {operand(0), operand(1), operand(2), operand(5), operand(6)});
     }
-    return call_device(device_calls::copy, site, {operand(0), operand(1), operand(2)});
+    return call_device(m_calls.copy, site, {operand(0), operand(1), operand(2)});
   }
 
   Value* lower_printf(const llvm::CallInst& call) {
@@ -352,7 +397,7 @@ class Lowering {
           m_build.CreateLoad(wide, m_clock),
           m_build.CreateLoad(wide, in_state(offsetof(ItemState, next_check))));
       m_build.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(is_due, branch, false));
-      call_device(device_calls::check, {});
+      call_device(m_calls.check, {});
     }
   }
 
@@ -388,6 +433,8 @@ class Lowering {
 
   llvm::Function& m_kernel;
   KernelCode& m_code;
+  const Form m_form;
+  const Calls m_calls;
   const llvm::DataLayout& m_layout;
   MemoryPlan m_plan;
   const Instructions m_merged_loads;
@@ -402,10 +449,10 @@ class Lowering {
 
 }  // namespace
 
-void lower(llvm::Function& kernel, const char* name, KernelCode& code) {
+void lower(llvm::Function& kernel, const char* name, KernelCode& code, Form form) {
   expand_constant_expressions(kernel);
   code.group_barrier = find_group_barrier(kernel);
-  Lowering(kernel, name, code).run();
+  Lowering(kernel, name, code, form).run();
 }
 
 }  // namespace copysim::opencl

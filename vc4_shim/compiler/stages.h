@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "vc4_shim/device/kernel_code.h"
+#include "vc4_shim/compiler/compiler.h"
 
 namespace llvm {
 class Function;
@@ -27,11 +27,15 @@ enum AddressSpace : std::uint8_t { private_space, global_space, constant_space, 
 std::string to_bitcode(const llvm::Module& module);
 
 /// Optimises one kernel of a linked program, lowers it and loads it. It consumes `module`.
-std::shared_ptr<const KernelCode> generate(llvm::Module& module, const Signature& signature);
+std::shared_ptr<const KernelCode> generate(llvm::Module& module, const Signature& signature,
+                                           Form form);
+
+/// Puts calls of __copysim_group_copy, _wait and _barrier in the place of those built-ins.
+void expose_group_calls(llvm::Module& module);
 
 /// Puts a function `name`, of KernelCode::entry's type, in the place of `kernel`, which must call
 /// no other. Nothing that is left depends on the size of a pointer. Throws BuildError.
-void lower(llvm::Function& kernel, const char* name, KernelCode& code);
+void lower(llvm::Function& kernel, const char* name, KernelCode& code, Form form);
 
 using Instructions = std::set<const llvm::Instruction*>;
 

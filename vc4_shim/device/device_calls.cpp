@@ -17,7 +17,6 @@ using namespace model::vc4;
 /// A request needs an address in each lane. A load that joins one takes its lanes from the result.
 constexpr std::uint32_t tmu_request_instructions = 6;
 constexpr std::uint32_t tmu_joining_instructions = 4;
-constexpr Clocks clocks_between_checks = 1 << 14;
 
 /// Memory that a work-item has been cleared to touch.
 struct Target {

@@ -118,6 +118,7 @@ struct Site {
   bool joins_request = false;  ///< A load that VC4C merges into the TMU request before it.
   bool has_literal_count = false;
   bool is_strided = false;
+  bool is_volatile = false;
   bool is_needless = false;  ///< A barrier that orders nothing.
   bool ends_group = false;
   SourceLine line;

@@ -77,7 +77,7 @@ KernelRun::KernelRun(const KernelCode& kernel, std::vector<Argument> arguments, 
             .has_required_group = code.signature.required_group.has_value(),
             .implicit_locks = machine.vc4.implicit_locks,
             .free_vpm_rows = code.free_vpm_rows},
-      timeout(model::vc4::Clocks{machine.vc4.timeout_ms} * machine.gpu.clock_mhz * 1000),
+      timeout(timeout_of(machine)),
       memory(code, std::move(arguments), range.items_in_group()),
       items(range.items_in_group()),
       sample(range.items_in_group()),
@@ -88,17 +88,7 @@ KernelRun::KernelRun(const KernelCode& kernel, std::vector<Argument> arguments, 
     WorkItem& item = items[index];
     item.run = this;
     item.arguments = memory.argument_slots();
-    item.values[item_dimensions] = range.dimensions;
-    std::uint32_t rest = index;
-    for (std::size_t dimension = 0; dimension < 3; ++dimension) {
-      item.values[item_local_id + dimension] = rest % range.group_size[dimension];
-      rest /= range.group_size[dimension];
-      item.values[item_local_size + dimension] = range.group_size[dimension];
-      item.values[item_group_count + dimension] = range.group_count[dimension];
-      item.values[item_global_size + dimension] =
-          range.group_count[dimension] * range.group_size[dimension];
-      item.values[item_global_offset + dimension] = range.offset[dimension];
-    }
+    item.values = range.first_values(index);
   }
 }
 
@@ -124,14 +114,7 @@ void KernelRun::run_groups(Qpu& qpu) {
   item.clock = &qpu.clock;
   const bool meets = has_group_barrier();
 
-  auto& values = item.values;
-  std::uint32_t* group = &values[item_group_id];
-  while (true) {
-    for (std::size_t dimension = 0; dimension < 3; ++dimension) {
-      values[item_global_id + dimension] = range.offset[dimension] +
-                                           group[dimension] * range.group_size[dimension] +
-                                           values[item_local_id + dimension];
-    }
+  do {
     qpu.execute(code.reads_group_id ? group_loop_instructions : packed_group_loop_instructions);
     qpu.stall(m_uniforms_stall);
     item.started = qpu.clock;
@@ -141,12 +124,8 @@ void KernelRun::run_groups(Qpu& qpu) {
     } else if (item.is_sampled) {
       item.take({.site = &m_group_end});
     }
-    if (++item.groups_done == range.groups()) return;
-    if (item.groups_done == Sample::most_groups) item.is_sampled = false;
-    for (std::size_t dimension = 0; ++group[dimension] == range.group_count[dimension];) {
-      group[dimension++] = 0;
-    }
-  }
+    if (++item.groups_done == Sample::most_groups) item.is_sampled = false;
+  } while (range.next_group(item.values));
 }
 
 std::string KernelRun::describe_hang() const {

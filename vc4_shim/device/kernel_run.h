@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -10,25 +9,10 @@
 #include "model/vc4/qpus.h"
 #include "vc4_shim/device/kernel_finding.h"
 #include "vc4_shim/device/kernel_memory.h"
+#include "vc4_shim/device/range.h"
 #include "vc4_shim/device/sample.h"
 
 namespace copysim::opencl {
-
-using Extent = std::array<std::uint32_t, 3>;
-
-struct Range {
-  std::uint32_t dimensions = 1;
-  Extent offset{0, 0, 0};
-  Extent group_count{1, 1, 1};
-  Extent group_size{1, 1, 1};
-
-  [[nodiscard]] std::uint32_t items_in_group() const {
-    return group_size[0] * group_size[1] * group_size[2];
-  }
-  [[nodiscard]] std::uint64_t groups() const {
-    return std::uint64_t{group_count[0]} * group_count[1] * group_count[2];
-  }
-};
 
 /// What became of one async copy in the source, over all work-items.
 struct AsyncCopy {

@@ -6,6 +6,7 @@ copysim_opencl_module(copysim_opencl_shim LIBRARIES copysim_opencl_compiler SOUR
   entry.cpp
   event_calls.cpp
   findings.cpp
+  host_ranges.cpp
   kernel_calls.cpp
   launch_calls.cpp
   program_calls.cpp

@@ -83,20 +83,51 @@ bool overlap(const Side& first, const Side& second, const Triple& region) {
   return false;
 }
 
-Event::Work copy_work(Runtime& runtime, const Side& to, const Side& from, const Triple& region) {
-  return [&runtime, to, from, region](events::Operation& record) {
+enum class Way { read, write };
+
+/// `check` is called just before the bytes move.
+Event::Work copy_work(Runtime& runtime, const Side& to, const Side& from, const Triple& region,
+                      std::function<void()> check = nullptr) {
+  return [&runtime, to, from, region, check = std::move(check)](events::Operation& record) {
     const std::size_t rows = region[1] * region[2];
     if (rows > 1) record.rows = rows;
     runtime.session.hooks().spend_on(
         {address_of(to.start), address_of(from.start), Bytes{region[0] * rows}}, record);
     runtime.session.finish(record);
+    if (check) check();
     for (std::size_t index = 0; index < rows; ++index) {
       std::memmove(to.row(region, index), from.row(region, index), region[0]);
     }
+    runtime.host_ranges.note_write(address_of(to.start),
+                                   address_of(to.row(region, rows - 1)) + region[0]);
   };
 }
 
-enum class Way { read, write };
+std::string_view call_of(cl_command_type type) {
+  switch (type) {
+    case CL_COMMAND_READ_BUFFER: return "clEnqueueReadBuffer";
+    case CL_COMMAND_READ_BUFFER_RECT: return "clEnqueueReadBufferRect";
+    case CL_COMMAND_WRITE_BUFFER: return "clEnqueueWriteBuffer";
+    case CL_COMMAND_WRITE_BUFFER_RECT: return "clEnqueueWriteBufferRect";
+    default: return "clEnqueueMapBuffer";
+  }
+}
+
+/// Returns a check that the program has not changed the memory of a non-blocking call since now.
+std::function<void()> watch_host(Runtime& runtime, const Side& host, const Triple& region,
+                                 cl_command_type type) {
+  // A user event can hold a command back until its data is ready.
+  if (!runtime.findings.are_wanted() || runtime.open_user_events != 0) return nullptr;
+  HostRanges::Rows rows;
+  for (std::size_t index = 0; index < region[1] * region[2]; ++index) {
+    rows.emplace_back(reinterpret_cast<const char*>(host.row(region, index)), region[0]);
+  }
+  const Bytes size{region[0] * rows.size()};
+  return [&runtime, size, type, watch = runtime.host_ranges.watch(std::move(rows))] {
+    if (!runtime.host_ranges.was_changed(*watch)) return;
+    runtime.findings.report_early_store(call_of(type), size, runtime.scheduler.now());
+  };
+}
 
 template <Way Direction>
 void enqueue_host_copy(Runtime& runtime, cl_command_type type, cl_command_queue handle,
@@ -110,7 +141,9 @@ void enqueue_host_copy(Runtime& runtime, cl_command_type type, cl_command_queue 
   const Side inside = side_of(std::move(buffer), nullptr, in_buffer, region);
   const Side outside = side_of(nullptr, host, in_host, region);
   runtime.enqueue(queue, type, ordering,
-                  copy_work(runtime, reads ? outside : inside, reads ? inside : outside, region));
+                  copy_work(runtime, reads ? outside : inside, reads ? inside : outside, region,
+                            ordering.blocks == CL_FALSE ? watch_host(runtime, outside, region, type)
+                                                        : nullptr));
 }
 
 template <Way Direction>
@@ -190,6 +223,7 @@ void enqueue_fill(Runtime& runtime, cl_command_queue handle, cl_mem memory, cons
     record.work = events::Work::fill;
     runtime.session.hooks().spend_on({address_of(start), std::nullopt, Bytes{size}}, record);
     runtime.session.finish(record);
+    runtime.host_ranges.note_write(address_of(start), address_of(start) + size);
     std::ranges::copy(unit, start);
     for (std::size_t done = unit.size(); done < size; done *= 2) {
       std::memcpy(start + done, start, std::min(done, size - done));
@@ -226,8 +260,13 @@ void* enqueue_map(Runtime& runtime, cl_command_queue handle, cl_mem memory, cl_b
 
   std::byte* base = buffer->host != nullptr ? buffer->host : buffer->bytes.data();
   const Buffer::Mapping mapping{base + offset, offset, size, writes || flags == 0};
+  // The program is free to write through a mapping that it has already.
+  const bool is_watched = blocks == CL_FALSE && buffer->mappings.empty();
   runtime.enqueue(queue, CL_COMMAND_MAP_BUFFER, {count, awaited, event, blocks},
-                  discards ? nullptr : mapping_work(runtime, buffer, mapping, Way::read));
+                  discards ? nullptr : mapping_work(runtime, buffer, mapping, Way::read),
+                  is_watched ? watch_host(runtime, {nullptr, base + offset}, {size, 1, 1},
+                                          CL_COMMAND_MAP_BUFFER)
+                             : nullptr);
   buffer->mappings.push_back(mapping);
   return mapping.pointer;
 }

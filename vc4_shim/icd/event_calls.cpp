@@ -54,6 +54,7 @@ void get_profiling_info(Runtime& runtime, cl_event handle, cl_profiling_info nam
 cl_event create_user_event(Runtime& runtime, cl_context context) {
   const auto event = std::make_shared<Event>();
   event->context = runtime.find<Context>(context);
+  ++runtime.open_user_events;
   return runtime.hand_out(event);
 }
 
@@ -62,6 +63,7 @@ void set_user_event_status(Runtime& runtime, cl_event handle, cl_int status) {
   require(!event->queue, CL_INVALID_EVENT);
   require(status <= CL_COMPLETE);
   require(!event->has_ended(), CL_INVALID_OPERATION);
+  --runtime.open_user_events;
   event->operation = runtime.session.origin().call;
   runtime.set_status(*event, status);
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "vc4_shim/races/checked_run.h"
+
 namespace copysim::opencl {
 namespace {
 
@@ -23,34 +25,66 @@ std::string describe(const std::set<SourceLine>& lines) {
 }  // namespace
 
 Findings::Findings(const machine::Machine& machine, events::EventStream& events)
-    : m_events(events), m_advisor(machine) {}
+    : m_machine(machine), m_events(events), m_advisor(machine) {}
+
+std::optional<KernelFinding> Findings::look_for_races(std::string_view kernel,
+                                                      const KernelCode* as_written,
+                                                      const std::vector<Argument>& arguments,
+                                                      const Range& range, Time now) {
+  if (m_options.disabled) return std::nullopt;
+  if (as_written == nullptr) {
+    return KernelFinding{checker::Rule::unchecked,
+                         {SourceLine{}},
+                         "races went unchecked, because the kernel compiles only when optimised"};
+  }
+  if (!m_checking_qpus) m_checking_qpus.emplace(m_machine);
+  CheckedRun run(*as_written, arguments, range, m_machine);
+  std::optional<KernelFinding> unchecked = run.run(*m_checking_qpus);
+  if (unchecked) m_checking_qpus.reset();
+  for (const KernelFinding& hazard : run.reports.findings()) report(hazard, kernel, now);
+  return unchecked;
+}
 
 void Findings::review(KernelRun& run, const events::QpuProfile& profile) {
   if (m_options.disabled) return;
-  for (const KernelFinding& hazard : run.hazards) report(hazard, profile);
+  for (const KernelFinding& hazard : run.hazards) report(hazard, profile.kernel, profile.end);
   run.sample.close();
   for (const KernelFinding& advice : m_advisor.advise(run, profile.end - profile.start)) {
-    report(advice, profile);
+    report(advice, profile.kernel, profile.end);
   }
 }
 
-void Findings::report(const KernelFinding& finding, const events::QpuProfile& profile) {
-  std::vector<std::string> names{std::string{profile.kernel}};
+void Findings::report(const KernelFinding& finding, std::string_view kernel, Time at) {
+  std::vector<std::string> names{std::string{kernel}};
   for (const SourceLine& line : finding.lines) {
-    const std::string_view within = line.file.empty() ? profile.kernel : line.file;
+    const std::string_view within = line.file.empty() ? kernel : line.file;
     names.push_back(fmt::format("{}:{}", within, line.number));
     names.push_back(fmt::format("line {}", line.number));
   }
   if (m_suppressions.hides(finding.rule, names)) return;
+  publish(finding.rule, fmt::format("kernel '{}', {}", kernel, describe(finding.lines)),
+          finding.text, finding.subject, at);
+}
 
-  const std::string place = fmt::format("kernel '{}', {}", profile.kernel, describe(finding.lines));
-  const std::string_view rule = name_of(finding.rule);
-  if (!m_reported.insert(fmt::format("{} {} {}", place, rule, finding.subject)).second) return;
-  const std::string message = fmt::format("{}: {} [{}]", place, finding.text, rule);
-  m_events.notify(events::Finding{
-      .kind = is_advice(finding.rule) ? events::FindingKind::advice : events::FindingKind::hazard,
-      .at = profile.end,
-      .message = message});
+void Findings::report_early_store(std::string_view call, Bytes size, Time at) {
+  const std::string place{call};
+  if (m_suppressions.hides(checker::Rule::early_access, {&place, 1})) return;
+  publish(checker::Rule::early_access, place,
+          fmt::format("the program changed or freed some of the {} bytes of this non-blocking call "
+                      "before its command had ended; wait for its event first, or make it blocking",
+                      size.count()),
+          {}, at);
+}
+
+void Findings::publish(checker::Rule rule, const std::string& place, const std::string& text,
+                       const std::string& subject, Time at) {
+  using events::FindingKind;
+  if (!m_reported.insert(fmt::format("{} {} {}", place, name_of(rule), subject)).second) return;
+  const std::string message = fmt::format("{}: {} [{}]", place, text, name_of(rule));
+  const FindingKind kind = rule == checker::Rule::unchecked ? FindingKind::unsupported
+                           : is_advice(rule)                ? FindingKind::advice
+                                                            : FindingKind::hazard;
+  m_events.notify(events::Finding{.kind = kind, .at = at, .message = message});
 }
 
 }  // namespace copysim::opencl

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -14,16 +15,29 @@ class Findings {
  public:
   Findings(const machine::Machine& machine, events::EventStream& events);
 
+  [[nodiscard]] bool are_wanted() const { return !m_options.disabled; }
+
+  /// Call it before a launch, so that a race is known even if the launch faults. `as_written` is
+  /// null if the kernel could not be compiled so. Says what went unchecked.
+  std::optional<KernelFinding> look_for_races(std::string_view kernel, const KernelCode* as_written,
+                                              const std::vector<Argument>& arguments,
+                                              const Range& range, Time now);
   /// Call it when a launch has ended.
   void review(KernelRun& run, const events::QpuProfile& profile);
+  void report(const KernelFinding& finding, std::string_view kernel, Time at);
+  /// The program changed the memory of a non-blocking `call`.
+  void report_early_store(std::string_view call, Bytes size, Time at);
 
  private:
-  void report(const KernelFinding& finding, const events::QpuProfile& profile);
+  void publish(checker::Rule rule, const std::string& place, const std::string& text,
+               const std::string& subject, Time at);
 
+  const machine::Machine& m_machine;
   events::EventStream& m_events;
   checker::CheckOptions m_options = checker::CheckOptions::from_environment();
   checker::Suppressions m_suppressions{m_options.suppressions, "--suppressions"};
   Advisor m_advisor;
+  std::optional<model::vc4::Qpus> m_checking_qpus;
   std::set<std::string> m_reported;
 };
 

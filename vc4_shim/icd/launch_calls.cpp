@@ -66,11 +66,20 @@ Range range_of(const Signature& kernel, cl_uint dimensions, const std::size_t* o
 struct Launch {
   Runtime& runtime;
   std::shared_ptr<const KernelCode> code;
+  std::shared_ptr<const KernelCode> as_written;
   Range range;
   std::vector<Argument> arguments;
   std::vector<std::shared_ptr<Buffer>> buffers;
 
   void operator()(events::Operation& record) const {
+    const std::optional<KernelFinding> unchecked = runtime.findings.look_for_races(
+        code->signature.name, as_written.get(), arguments, range, runtime.scheduler.now());
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      const std::span buffer = arguments[index].buffer;
+      if (!code->memory_uses[index].is_written) continue;
+      runtime.host_ranges.note_write(address_of(buffer.data()),
+                                     address_of(buffer.data()) + buffer.size());
+    }
     KernelRun run(*code, arguments, range, runtime.machine);
     model::vc4::Job job = run.job();
     job.traces_each_dma = std::getenv(run_environment::trace_dma) != nullptr;
@@ -90,6 +99,8 @@ struct Launch {
     run.describe(profile);
     runtime.platform.events.finish(record);
     runtime.platform.events.notify(profile);
+    // Not before, since a fault or a hang says more.
+    if (unchecked) runtime.findings.report(*unchecked, profile.kernel, profile.end);
     runtime.findings.review(run, profile);
     if (run.printed.empty()) return;
     const session::InProgram in_program(runtime.session);  // Another thread may have the stream.
@@ -97,6 +108,14 @@ struct Launch {
     std::fflush(stdout);
   }
 };
+
+std::shared_ptr<const KernelCode> compile_as_written(const Kernel& kernel) {
+  try {
+    return kernel.program->built().code(kernel.code->signature, Form::as_written);
+  } catch (const BuildError&) {
+    return nullptr;
+  }
+}
 
 template <cl_command_type Type>
 void enqueue_kernel(Runtime& runtime, cl_command_queue queue_handle, cl_kernel handle,
@@ -116,6 +135,7 @@ void enqueue_kernel(Runtime& runtime, cl_command_queue queue_handle, cl_kernel h
   }
   launch.range = range_of(kernel->code->signature, dimensions, offset, global, local);
   require(Bytes{kernel->local_bytes()} <= runtime.machine.gpu.memory.size, CL_OUT_OF_RESOURCES);
+  if (runtime.findings.are_wanted()) launch.as_written = compile_as_written(*kernel);
   runtime.enqueue(queue, Type, {count, awaited, event}, std::move(launch));
 }
 

@@ -131,6 +131,7 @@ struct Event : Kind<cl_event, CL_INVALID_EVENT> {
   cl_int status = CL_SUBMITTED;
   std::vector<std::shared_ptr<Event>> awaited;
   Work work;
+  std::function<void()> on_start;  ///< A check, which leaves no record.
   std::list<Callback> callbacks;
   events::Origin origin;
   events::EventId operation{};

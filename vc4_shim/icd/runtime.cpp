@@ -33,7 +33,7 @@ void Runtime::forget_the_dead() {
 }
 
 void Runtime::enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type,
-                      const WaitList& ordering, Event::Work work) {
+                      const WaitList& ordering, Event::Work work, std::function<void()> on_start) {
   require((ordering.count == 0) == (ordering.awaited == nullptr), CL_INVALID_EVENT_WAIT_LIST);
   const auto command = std::make_shared<Event>();
   for (cl_event handle : std::span{ordering.awaited, ordering.count}) {
@@ -52,6 +52,7 @@ void Runtime::enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type,
   command->queue = queue;
   command->type = type;
   command->work = std::move(work);
+  command->on_start = std::move(on_start);
   command->origin = session.origin();
   command->queued = scheduler.now();
   scheduler.spend(machine.host.submit);
@@ -118,6 +119,7 @@ void Runtime::execute(Event& command) {
     return set_status(command, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
   }
 
+  if (command.on_start) std::exchange(command.on_start, nullptr)();
   set_status(command, CL_RUNNING);
   command.start = scheduler.now();
   events::EventId& last = command.queue->last_operation;

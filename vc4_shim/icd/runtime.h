@@ -10,6 +10,7 @@
 
 #include "session/session.h"
 #include "vc4_shim/icd/findings.h"
+#include "vc4_shim/icd/host_ranges.h"
 #include "vc4_shim/icd/objects.h"
 
 namespace copysim::opencl {
@@ -66,7 +67,7 @@ class Runtime {
   }
 
   void enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type, const WaitList& ordering,
-               Event::Work work = nullptr);
+               Event::Work work = nullptr, std::function<void()> on_start = nullptr);
   /// Waits for a list of events, and says whether all succeeded.
   bool await(const std::vector<std::shared_ptr<Event>>& events);
   /// Also runs the callbacks that are due.
@@ -80,6 +81,9 @@ class Runtime {
   model::Platform& platform;
   const machine::Machine& machine;
   Findings findings{machine, platform.events};
+  HostRanges host_ranges;
+  /// Those that the program has yet to set.
+  std::size_t open_user_events = 0;
 
  private:
   struct Entry {
