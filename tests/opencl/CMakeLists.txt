@@ -18,7 +18,8 @@ copysim_simulated_test(opencl_suite PROGRAM $<TARGET_FILE:opencl_suite> OPTIONS 
 copysim_simulated_test(opencl_example PROGRAM $<TARGET_FILE:example_tiles> OPTIONS -m rpi-zero)
 
 copysim_test_suite(opencl_tests
-  SOURCES advice_test.cpp hazards_test.cpp run_test.cpp silicon_test.cpp vc4c_test.cpp
+  SOURCES advice_test.cpp hazards_test.cpp oclgrind_test.cpp races_test.cpp run_test.cpp
+          silicon_test.cpp vc4c_test.cpp
   LIBRARIES copysim_model copysim_test_support Boost::headers)
 target_compile_definitions(opencl_tests PRIVATE
   COPYSIM_ASYNC_HEADER="${COPYSIM_SHARED_DIR}/upstream/_async.h"
