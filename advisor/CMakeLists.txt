@@ -1,6 +1,6 @@
 # What the command itself does for every run. It needs no model.
-copysim_component(copysim_survey STATIC survey.cpp)
-target_link_libraries(copysim_survey PUBLIC copysim_check_options copysim_traces)
+copysim_component(copysim_survey STATIC guess_ledger.cpp survey.cpp)
+target_link_libraries(copysim_survey PUBLIC copysim_check_options copysim_machine copysim_traces)
 
 if(COPYSIM_PASSTHROUGH)
   return()

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "advisor/call_names.h"
+#include "advisor/guess_ledger.h"
 #include "common/readable.h"
 
 namespace copysim::advisor {
@@ -37,6 +38,25 @@ std::string what_happens(Rule rule, std::string_view call, const Changed& line) 
 
 }  // namespace
 
+traces::Guesses guesses_behind(const Advice& advice, const std::deque<Recording>& recordings) {
+  std::set<traces::SiteId> sites;
+  for (const auto& [suspect, changed] : advice.lines) sites.insert(suspect.site);
+  const auto is_relevant = [&](const auto& record) {
+    if constexpr (requires { record.by.site; }) return sites.contains(record.by.site);
+    return true;
+  };
+  GuessLedger ledger(recordings.front().machine.machine);
+  for (const Recording& recording : recordings) {
+    for (const traces::Event& event : recording.records) {
+      if (std::visit(is_relevant, event)) ledger.add(event);
+    }
+  }
+  constexpr double least_share = 0.1;
+  const traces::Guesses guesses = ledger.guesses();
+  const bool matters = guesses.time >= least_share * advice.share_timed.value_or(1) * advice.gain;
+  return matters ? guesses : traces::Guesses{};
+}
+
 std::string message_of(const Advice& advice, const Recording& recording, Time run,
                        std::string_view whole) {
   std::string text = fmt::format("{} would save {}{} ({:.0f}% of {})", advice.remedy->change,
@@ -54,6 +74,9 @@ std::string message_of(const Advice& advice, const Recording& recording, Time ru
     }
   }
   text += fmt::format("{}\n  {}", lines, advice.remedy->note);
+  if (!advice.guesses.keys.empty()) {
+    text += fmt::format("\n  The gain rests on guessed values: {}.", advice.guesses.chief_keys());
+  }
   if (advice.share_timed) {
     text += fmt::format("\n  The gain is scaled from {:.2g}% of the trace, which was timed again.",
                         100 * *advice.share_timed);

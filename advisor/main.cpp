@@ -137,6 +137,7 @@ void advise(const std::vector<std::string>& arguments) {
     advice->gain = std::min(advice->gain, left);
     left -= advice->gain;
     if (advice->gain < threshold(suspicions.run)) break;
+    advice->guesses = guesses_behind(*advice, recordings);
     out << message_of(*advice, recordings.front(), suspicions.run, arguments.at(4)) << '\0'
         << std::flush;
   }

@@ -24,7 +24,7 @@ struct DataOptions {
   std::vector<std::filesystem::path> files;
   MachineOptions machine{.name = ""};
   std::uint64_t matrix_size = accuracy::ReadOptions{}.matrix_size.count();
-  std::uint64_t largest = (64_MiB).count();
+  std::uint64_t largest = (16_MiB).count();
 
   void add_to(CLI::App& command) {
     command.add_option("data,--data", files, "Measurements: CSV, a log, a trace or a run's folder")
@@ -40,7 +40,7 @@ struct DataOptions {
     };
     add_size("--matrix-size", matrix_size, 1_B, "What a log's matrices copied (default: 64M)");
     add_size("--largest", largest, 4_MiB,
-             "Larger copies by a GPU are extended from this size and half of it (default: 64M)");
+             "Larger copies by a GPU are extended from this size and half of it (default: 16M)");
   }
 
   void require_kept(const std::filesystem::path& output) const {
@@ -118,7 +118,62 @@ struct CalibrateOptions {
   DataOptions data;
   std::filesystem::path output = "calibrated.toml";
   bool overwrite = false;
+  double limit = 10;
 };
+
+/// Why the fit is poor, or nothing. Long copies repeat well, so each route's get half the limit.
+std::vector<std::string> faults_of(const accuracy::Comparisons& after,
+                                   const accuracy::Values& values, double limit) {
+  std::vector<std::string> faults;
+  if (const double mean = 100 * errors_of(after).mean(); mean > limit) {
+    faults.push_back(fmt::format("the mean error is {:.1f}%, and the limit {}%", mean, limit));
+  }
+  std::map<std::string, accuracy::Comparisons> routes;
+  for (const accuracy::Comparison& each : after) {
+    const Measurement& row = each.row;
+    if (row.kind != accuracy::Kind::copies || row.bytes() < 16_MiB) continue;
+    routes[row.route.empty() ? row.path : fmt::format("{} ({})", row.path, row.route)].push_back(
+        each);
+  }
+  for (const auto& [route, copies] : routes) {
+    if (100 * errors_of(copies).mean() <= limit / 2) continue;
+    const accuracy::Comparison& last = copies.back();
+    faults.push_back(fmt::format(
+        "long {} copies are {:.1f}% off: {:.1f} GB/s in the data, {:.1f} simulated", route,
+        100 * errors_of(copies).mean(), (last.row.bytes() / last.row.time).gb_per_s,
+        (last.row.bytes() / last.simulated).gb_per_s));
+  }
+  for (const accuracy::Candidate& key : accuracy::candidates()) {
+    const auto value = values.find(key.key);
+    if (faults.empty() || value == values.end()) continue;
+    if (value->second <= key.lowest * 1.001 || value->second >= key.highest * 0.999) {
+      faults.push_back(
+          fmt::format("{} is at {:g}, the end of what is plausible", key.key, value->second));
+    }
+  }
+  return faults;
+}
+
+/// Those that contradict the others are named in a note instead.
+std::vector<Measurement> rows_to_fit(Dataset& data) {
+  std::vector<Measurement> rows;
+  for (const Measurement& row : data.measurements) {
+    const std::string note = fmt::format("Left out of the fit: {}.", row.fault);
+    if (accuracy::is_fitted(row)) {
+      rows.push_back(row);
+    } else if (std::ranges::count(data.notes, note) == 0) {
+      data.notes.push_back(note);
+    }
+  }
+  if (rows.empty()) throw InputError("all the rows are of faulty hardware");
+  const auto is_of_another = [&](const Measurement& row) {
+    return row.setup.machine != rows.front().setup.machine;
+  };
+  if (std::ranges::any_of(rows, is_of_another)) {
+    throw InputError("the data is of several machines; choose one with -m");
+  }
+  return rows;
+}
 
 void print_values(const accuracy::Tunable& before, const accuracy::Values& fitted) {
   fmt::print("{:<36}{:>12}{:>12}\n", fitted.empty() ? "Nothing is determined" : "Fitted", "was",
@@ -148,14 +203,8 @@ int run_calibrate(const CalibrateOptions& options) {
   }
   OutputFile file(options.output, any_file);
   Dataset data = options.data.read();
-  std::vector<Measurement>& rows = data.measurements;
-  std::erase_if(rows, std::not_fn(accuracy::is_fitted));
-  if (rows.empty()) throw InputError("all the rows are of pageable memory or of faulty hardware");
+  const std::vector<Measurement> rows = rows_to_fit(data);
   const std::string name = rows.front().setup.machine;
-  if (std::ranges::any_of(rows,
-                          [&](const Measurement& row) { return row.setup.machine != name; })) {
-    throw InputError("the data is of several machines; choose one with -m");
-  }
 
   const accuracy::Simulator simulator(library_directory(), Bytes{options.data.largest});
   const accuracy::Calibration result = calibrate(rows, simulator);
@@ -172,11 +221,9 @@ int run_calibrate(const CalibrateOptions& options) {
     calibrated.provenance[key] = {machine::Basis::fitted, source};
   calibrated.description = fmt::format("{}, calibrated to {}", calibrated.name, source);
   calibrated.name = options.output.stem().string();
-  file.stream() << to_toml(calibrated);
-  file.publish();
 
   if (!data.shape.empty())
-    fmt::print("\nFrom the list of devices: {}\n", fmt::join(data.shape, ", "));
+    fmt::print("\nFrom the data outright: {}\n", fmt::join(data.shape, ", "));
   accuracy::Comparisons after = compare(rows, result.after);
   for (accuracy::Comparison& each : after) each.row.setup.machine = calibrated.name;
   fmt::print(
@@ -186,6 +233,17 @@ int run_calibrate(const CalibrateOptions& options) {
       error_tables(after));
   print_notes(data);
   std::fflush(stdout);
+  if (const auto faults = faults_of(after, result.values, options.limit); !faults.empty()) {
+    fmt::print(
+        stderr,
+        "copysim: {} cannot be fitted to this data, so no machine was written:\n  {}\n"
+        "Start from a machine more like yours with -m, give its specifications with --set, or "
+        "raise --limit.\n",
+        name, fmt::join(faults, "\n  "));
+    return 1;
+  }
+  file.stream() << to_toml(calibrated);
+  file.publish();
   fmt::print(stderr, "copysim: the machine is in {}\n", options.output.string());
   return 0;
 }
@@ -216,7 +274,15 @@ Subcommand add_calibrate(CLI::App& app) {
       ->type_name("FILE")
       ->default_str(options->output.string());
   command->add_flag("--overwrite", options->overwrite, "Replace that file if it exists");
-  command->footer("The fit starts from -m, or else mi50. Keys given with --set are not fitted.");
+  command
+      ->add_option("--limit", options->limit,
+                   "Write nothing and exit with 1 if the mean error stays higher")
+      ->type_name("PERCENT")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->capture_default_str();
+  command->footer(
+      "The fit starts from -m, or else the preset of the data's GPU, or mi50. Keys given with "
+      "--set are not fitted.");
   return {command, [=] { return run_calibrate(*options); }};
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "advisor/guess_ledger.h"
 #include "cli/advice.h"
 #include "common/run_environment.h"
 #include "model/machine/machine_file.h"
@@ -27,8 +28,9 @@ constexpr std::size_t records_per_step = 4096;
 class RunFiles::Drafts {
  public:
   Drafts(ResultFolder& results, const traces::Header& header,
-         const std::optional<checker::Suppressions>& advice)
-      : m_results(results), m_advice(advice) {
+         const std::optional<checker::Suppressions>& advice,
+         const std::optional<machine::Machine>& machine)
+      : m_results(results), m_advice(advice), m_guesses(machine) {
     if (results.can_restart()) results.restart();
     add(header);
   }
@@ -72,19 +74,23 @@ class RunFiles::Drafts {
     m_timeline.add(event);
     m_summary.add(event);
     m_profile.add(event);
+    if (m_guesses) m_guesses->add(event);
   }
 
   traces::Summary publish(const std::map<std::string, std::string>& settings) {
     if (m_recorded_end) add(*m_recorded_end);
     m_trace.finish();
     m_timeline.finish();
-    m_results.publish(to_json(traces::Results{m_summary.summary(), m_profile.finish(), settings}));
-    return m_summary.summary();
+    traces::Summary summary = m_summary.summary();
+    if (m_guesses) summary.guesses = m_guesses->guesses();
+    m_results.publish(to_json(traces::Results{summary, m_profile.finish(), settings}));
+    return summary;
   }
 
  private:
   ResultFolder& m_results;
   const std::optional<checker::Suppressions>& m_advice;
+  std::optional<advisor::GuessLedger> m_guesses;
   std::optional<advisor::Survey> m_survey;
   std::optional<traces::End> m_recorded_end;  ///< A replay's, which must follow the advice.
   fs::path m_current_log;
@@ -97,7 +103,8 @@ class RunFiles::Drafts {
 
 RunFiles::RunFiles(const fs::path& output, const std::optional<machine::Machine>& machine,
                    const traces::Header& header, const checker::CheckOptions& checks)
-    : m_machine_text(machine ? machine::to_toml(*machine) : ""),
+    : m_machine(machine),
+      m_machine_text(machine ? machine::to_toml(*machine) : ""),
       m_header(header),
       m_advice(advice_settings(checks, machine)),
       m_results(output, m_machine_text) {
@@ -118,7 +125,7 @@ RunFiles::~RunFiles() = default;
 bool RunFiles::work_ahead() {
   if (!m_works_ahead) return false;
   try {
-    if (!m_drafts) m_drafts = std::make_unique<Drafts>(m_results, m_header, m_advice);
+    if (!m_drafts) m_drafts = std::make_unique<Drafts>(m_results, m_header, m_advice, m_machine);
     if (m_drafts->current_log().empty()) {
       const std::vector<fs::path> logs = traces::process_logs(m_work.path());
       if (logs.empty()) return false;
@@ -137,7 +144,7 @@ traces::Summary RunFiles::collect(const std::optional<traces::End>& end) {
   std::vector<fs::path> logs = traces::process_logs(m_work.path());
   std::ranges::sort(logs, traces::comes_first_in_trace);
   if (!m_drafts || !m_drafts->can_start(logs)) {
-    m_drafts = std::make_unique<Drafts>(m_results, m_header, m_advice);
+    m_drafts = std::make_unique<Drafts>(m_results, m_header, m_advice, m_machine);
   }
   for (const fs::path& log : logs) {
     if (log != m_drafts->current_log()) m_drafts->open(log);

@@ -36,6 +36,7 @@ class RunFiles {
  private:
   class Drafts;
 
+  std::optional<machine::Machine> m_machine;
   std::string m_machine_text;
   std::map<std::string, std::string> m_settings;
   traces::Header m_header;

@@ -80,7 +80,8 @@ int run_sweep(SweepOptions options) {
   fmt::print("{}", to_text(question, findings));
   std::fflush(stdout);
   const auto crosses = [](const sweep::Standing& standing) { return !standing.crossovers.empty(); };
-  if (!question.wants_shifts && std::ranges::any_of(findings.standings, crosses)) {
+  if (!question.wants_shifts && !question.wants_thresholds &&
+      std::ranges::any_of(findings.standings, crosses)) {
     fmt::print(stderr, "copysim: --sensitivity shows how far the machine's guesses move these\n");
   }
   fmt::print(stderr, "copysim: sweep.csv and sweep.json are in {}\n", folder.string());

@@ -14,6 +14,7 @@ class ActivityCounter {
   void note_call() { ++m_calls; }
   void note_clock_read() { count(m_pending.clock_reads); }
   void note_poll() { count(m_pending.polls); }
+  void note_hip_call(HipCallCount kind) { count(m_pending.*kind); }
   void note_yield() { count(m_pending.yields); }
 
   /// This thread goes on because of `other`, which started it, woke it or has ended.

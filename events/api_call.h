@@ -90,6 +90,9 @@ struct ApiCall {
   /// For the observer that follows the work which the call submits.
   std::shared_ptr<void> attachment;
 
+  /// The back end of a simulated run fills this in for a pin. See `Call::known_pages`.
+  std::optional<std::uint64_t> known_pages;
+
   // The front fills these in before it ends.
   std::optional<std::uint64_t> error;
   /// The new allocation or signal, or the address by which GPUs reach what was pinned.

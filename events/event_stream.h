@@ -22,6 +22,8 @@ class EventStream {
   virtual ThreadState& caller() { return m_no_thread; }
   /// Nothing for memory that no runtime knows.
   virtual std::optional<Place> place_of(Address /*address*/) { return std::nullopt; }
+  /// Lets the time of HIP's own code pass, where time is simulated.
+  virtual void spend_in_hip(HipCallCount /*kind*/) {}
 
   /// The observer must last as long as the stream.
   void subscribe(Observer& observer) { m_observers.push_back(&observer); }

@@ -29,6 +29,11 @@ struct HostActivity {
   std::optional<std::uint64_t> clock_reads;
   std::optional<std::uint64_t> polls;  ///< Looks at a signal or a queue, and yields.
   std::optional<std::uint64_t> yields;
+  // HIP's calls, each under one of these.
+  std::optional<std::uint64_t> hip_calls;
+  std::optional<std::uint64_t> hip_copies;
+  std::optional<std::uint64_t> hip_launches;
+  std::optional<std::uint64_t> hip_events;
   std::vector<EventId> after;  ///< The latest records of threads that started, woke or joined it.
 
   bool operator==(const HostActivity&) const = default;
@@ -38,9 +43,16 @@ struct HostActivity {
     field("clock_reads", self.clock_reads);
     field("polls", self.polls);
     field("yields", self.yields);
+    field("hip_calls", self.hip_calls);
+    field("hip_copies", self.hip_copies);
+    field("hip_launches", self.hip_launches);
+    field("hip_events", self.hip_events);
     field("after", self.after);
   }
 };
+
+/// The count that a HIP call adds to, which decides what it costs.
+using HipCallCount = std::optional<std::uint64_t> HostActivity::*;
 
 /// A position in an allocation. Pageable memory has no allocation, and so no place.
 struct Place {
@@ -147,6 +159,8 @@ struct Call {
   std::vector<SignalId> dependencies;
   SignalId signal{};
   std::optional<std::int64_t> value;
+  /// Of a pin: the pages that an earlier pin had covered, and that were still mapped.
+  std::optional<std::uint64_t> known_pages;
   std::optional<HostActivity> before;
   Attribution by;
 
@@ -163,6 +177,7 @@ struct Call {
     field("dependencies", self.dependencies);
     field("signal", self.signal);
     field("value", self.value);
+    field("known_pages", self.known_pages);
     field("before", self.before);
     Attribution::fields(self.by, field);
   }

@@ -62,9 +62,10 @@ constexpr auto names_of(FindingKind) {
 }
 
 /// How a submission differed from the usual one.
-enum class Trait { no_barrier_bit, no_release_fence, no_interrupt };
+enum class Trait { no_barrier_bit, no_release_fence, no_interrupt, timed, ganged, reads_signals };
 constexpr auto names_of(Trait) {
-  return name_list("no_barrier_bit", "no_release_fence", "no_interrupt");
+  return name_list("no_barrier_bit", "no_release_fence", "no_interrupt", "timed", "ganged",
+                   "reads_signals");
 }
 
 }  // namespace copysim::events

@@ -10,6 +10,20 @@ constexpr Word legacy_stream = 1;
 constexpr Word per_thread_stream = 2;
 constexpr int error_not_ready = 600;
 
+events::HipCallCount kind_of(std::string_view name) {
+  using events::HostActivity;
+  const auto has = [name](std::string_view part) { return name.find(part) != name.npos; };
+  if (has("Memcpy") || has("Memset")) return &HostActivity::hip_copies;
+  if (has("Launch")) return &HostActivity::hip_launches;
+  return has("EventRecord") ? &HostActivity::hip_events : &HostActivity::hip_calls;
+}
+
+/// An event's cost shows between its own timestamp and the work that follows it. The other calls
+/// prepare their work before they submit it.
+bool is_paid_afterwards(events::HipCallCount kind) {
+  return kind == &events::HostActivity::hip_events;
+}
+
 }  // namespace
 
 std::uint64_t Publisher::stream_id(const Call& call, events::ThreadId thread) {
@@ -32,6 +46,7 @@ void Publisher::call_began(Call& call) {
   if (call.function.stream != no_stream) event.by.stream = stream_id(call, event.thread);
   stream->caller().hip_call = &event;
   stream->publish(&events::Observer::hip_call_began, event);
+  if (const auto kind = kind_of(event.name); !is_paid_afterwards(kind)) stream->spend_in_hip(kind);
 }
 
 void Publisher::call_ended(Call& call, int error) {
@@ -39,6 +54,7 @@ void Publisher::call_ended(Call& call, int error) {
   if (!stream) return;
   events::ActiveHipCall& event = call.event;
   const Function& function = call.function;
+  if (const auto kind = kind_of(event.name); is_paid_afterwards(kind)) stream->spend_in_hip(kind);
   stream->caller().hip_call = nullptr;
   if (function.effect == Effect::polls && error == error_not_ready) return;
 

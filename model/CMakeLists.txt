@@ -12,12 +12,13 @@ separate_arguments(llvm_archives)
 list(JOIN llvm_archives ":" llvm_hidden)
 list(TRANSFORM llvm_archives PREPEND ${llvm_libdir}/)
 
-# What a transfer costs, as plain arithmetic. Fitting uses it without the rest of the model.
+# What a transfer costs, as plain arithmetic.
 copysim_component(copysim_timing STATIC
   fabric/channels.cpp
   fabric/sharing.cpp
   host/cache.cpp
-  host/cpu_timing.cpp)
+  host/cpu_timing.cpp
+  host/registered_pages.cpp)
 target_link_libraries(copysim_timing PUBLIC copysim_machine copysim_events fmt::fmt Boost::headers)
 
 # Memory and the instruction set need no SystemC. LLVM is linked statically and hidden: it starts

@@ -7,6 +7,7 @@
 #include "model/clock.h"
 #include "model/fabric/load.h"
 #include "model/host/cache.h"
+#include "model/host/registered_pages.h"
 #include "model/machine/topology.h"
 #include "model/memory/address_space.h"
 #include "model/memory/memory_watch.h"
@@ -32,6 +33,8 @@ struct Context {
   AddressSpace memory;
   MemoryWatch watch;
   Cache cache;
+  RegisteredPages registered_pages;
+  machine::RocmRelease rocm = machine.rocm.release_with(std::nullopt);
   Time first_tick{1};
   /// If not, DMA takes its time but leaves memory untouched.
   bool moves_payloads = true;

@@ -28,6 +28,14 @@ struct Gpu {
   ComputeUnits compute_units;
   PacketProcessor packet_processor;
   std::deque<SdmaEngine> engines;
+
+  /// The doorbells that one call rings on further engines are those of a gang's followers.
+  struct Leader {
+    events::EventId call{};
+    std::uint32_t engine = 0;
+    std::shared_ptr<Gang> gang;
+  };
+  std::map<events::ThreadId, Leader> latest_leaders;
 };
 
 }  // namespace
@@ -68,7 +76,16 @@ void Platform::detach_sdma_ring(NodeId gpu, std::uint32_t engine) {
 
 void Platform::ring_sdma_doorbell(NodeId gpu, std::uint32_t engine, std::uint64_t write_pointer,
                                   const events::Origin& origin) {
-  m_modules->gpus.at(gpu).engines.at(engine).ring_doorbell(write_pointer, origin);
+  Gpu& owner = m_modules->gpus.at(gpu);
+  Gpu::Leader& leader = owner.latest_leaders[origin.thread];
+  const bool is_follower = origin.call != events::EventId::none && origin.call == leader.call &&
+                           engine != leader.engine && !leader.gang->has_finished;
+  if (is_follower) {
+    leader.gang->has_followers = true;
+  } else {
+    leader = {origin.call, engine, std::make_shared<Gang>()};
+  }
+  owner.engines.at(engine).ring_doorbell(write_pointer, origin, leader.gang, is_follower);
 }
 
 QueueId Platform::attach_queue(NodeId gpu, Address descriptor) {

@@ -9,6 +9,7 @@ copysim_component(copysim_preload SHARED
   inherited_environment.cpp
   io_hooks.cpp
   loader_hooks.cpp
+  mapping_hooks.cpp
   memory_hooks.cpp
   private_heap.cpp
   process_hooks.cpp

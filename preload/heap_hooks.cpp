@@ -52,6 +52,15 @@ __thread bool is_loading_simulator = false;
   return fits ? private_heap::allocate(size) : nullptr;
 }
 
+/// libc maps each block that is too large for the program heap, and unmaps it without the hook.
+void note_release(void* block) {
+  auto* simulator = copysim::preload::simulator_for_unmapping();
+  if (simulator == nullptr || block == nullptr) return;
+  const std::size_t size = COPYSIM_NEXT(malloc_usable_size)(block);
+  if (size > program_heap::largest_block)
+    simulator->note_unmapping(copysim::address_of(block), size);
+}
+
 void* move_block(void* old, void* block, std::size_t size) {
   if (block == nullptr) return nullptr;
   COPYSIM_NEXT(memmove)(block, old, std::min(size, malloc_usable_size(old)));
@@ -76,6 +85,7 @@ void* malloc(std::size_t size) noexcept {
   static_cast<void>(COPYSIM_NEXT(free));
   static_cast<void>(COPYSIM_NEXT(calloc));
   static_cast<void>(COPYSIM_NEXT(realloc));
+  static_cast<void>(COPYSIM_NEXT(malloc_usable_size));
   void* block = own_block(size);
   return block != nullptr ? block : COPYSIM_NEXT(malloc)(size);
 }
@@ -118,13 +128,15 @@ void* realloc(void* old, std::size_t size) noexcept {
   }
   void* block =
       old == nullptr || copysim::preload::simulator_depth == 0 ? own_block(size) : nullptr;
-  if (block == nullptr) return COPYSIM_NEXT(realloc)(old, size);
-  return old == nullptr ? block : move_block(old, block, size);
+  if (block != nullptr) return old == nullptr ? block : move_block(old, block, size);
+  note_release(old);
+  return COPYSIM_NEXT(realloc)(old, size);
 }
 
 void free(void* block) noexcept {
   if (private_heap::owns(block)) return private_heap::release(block);
   if (program_heap::owns(block)) return program_heap::release(block);
+  note_release(block);
   COPYSIM_NEXT(free)(block);
 }
 

@@ -21,7 +21,6 @@ struct SlotHeader {
 };
 
 constexpr std::size_t smallest_block = 256;
-constexpr std::size_t largest_block = (1_MiB).count();
 constexpr std::size_t smallest_slot = 2 * smallest_block;
 constexpr std::size_t slot_range = (16_GiB).count();
 

@@ -8,6 +8,8 @@
 /// nothing but the buffer's own size and alignment. libc maps larger buffers, to the same effect.
 namespace copysim::preload::program_heap {
 
+inline constexpr std::size_t largest_block = std::size_t{1} << 20;
+
 /// Until this is called, it serves nothing.
 void open();
 /// While the calling thread has this set, it is served nothing.

@@ -59,7 +59,7 @@ class Simulator {
   /// Ends the thread's wait, so that it notices that it has been cancelled.
   virtual void disturb_thread(pthread_t handle) = 0;
 
-  // These five need no turn.
+  // These seven need no turn.
 
   /// The process is about to end, so this lets what it has submitted finish.
   virtual void finish_gpu_work() = 0;
@@ -74,6 +74,10 @@ class Simulator {
   /// The same, for copies that are watched or take time. A null source means a fill.
   [[nodiscard]] virtual bool may_matter(const void* destination, const void* source,
                                         std::size_t size) const = 0;
+  /// Until then, `note_unmapping` has nothing to do.
+  [[nodiscard]] virtual bool has_ever_pinned() const = 0;
+  /// These pages are leaving the process, so the driver forgets that they were pinned.
+  virtual void note_unmapping(std::uintptr_t start, std::size_t size) = 0;
 
   /// Checks and times a copy that the caller is about to make.
   virtual void charge_copy(void* destination, const void* source, std::size_t size) = 0;
@@ -100,6 +104,12 @@ extern __thread int simulator_depth __attribute__((tls_model("initial-exec")));
 inline Simulator* simulator_for_caller() {
   Simulator* simulator = attached_simulator.load(std::memory_order_acquire);
   return simulator != nullptr && simulator_depth == 0 ? simulator : nullptr;
+}
+
+/// The same, once the program has pinned some of its memory.
+inline Simulator* simulator_for_unmapping() {
+  Simulator* simulator = simulator_for_caller();
+  return simulator != nullptr && simulator->has_ever_pinned() ? simulator : nullptr;
 }
 
 /// Holds the turn for a scope. It is false, and does nothing, where the call should go to libc.

@@ -191,6 +191,12 @@ bool ProgramHooks::may_matter(const void* destination, const void* source, std::
          (memory.may_be_pinned(to) || memory.may_be_pinned(from));
 }
 
+void ProgramHooks::note_unmapping(Address start, std::size_t size) {
+  ++simulator_depth;
+  m_platform.registered_pages.remove(AddressRange::of(start, Bytes{size}));
+  --simulator_depth;
+}
+
 void ProgramHooks::charge_copy(void* destination, const void* source, std::size_t size) {
   model::AddressSpace& memory = m_platform.memory;
   const bool costs_in_host_memory = size >= shortest_host_copy && source != nullptr;

@@ -59,6 +59,10 @@ class ProgramHooks final : public preload::Simulator {
   [[nodiscard]] bool may_be_watched(Address buffer) const override;
   [[nodiscard]] bool may_matter(const void* destination, const void* source,
                                 std::size_t size) const override;
+  [[nodiscard]] bool has_ever_pinned() const override {
+    return m_platform.registered_pages.was_ever_used();
+  }
+  void note_unmapping(Address start, std::size_t size) override;
   void charge_copy(void* destination, const void* source, std::size_t size) override;
   void check_access(const char* name, const void* written, const void* read,
                     std::size_t size) override;

@@ -9,6 +9,7 @@
 #include "common/give_up.h"
 #include "common/libraries.h"
 #include "common/run_environment.h"
+#include "model/host/call_costs.h"
 #include "model/machine/machine_file.h"
 #include "preload/deep_binding.h"
 #include "preload/early_start.h"
@@ -111,12 +112,34 @@ events::ThreadState& Session::caller() {
   return thread != nullptr ? *thread : EventStream::caller();
 }
 
+void Session::spend_in_hip(events::HipCallCount kind) {
+  events::HostActivity one;
+  one.*kind = 1;
+  Scheduler::activity().note_hip_call(kind);
+  const Time cost = model::time_in_hip(m_platform.machine.rocm.hip_costs(m_platform.rocm), one);
+  if (cost > Time::zero()) m_scheduler.spend(cost);
+}
+
+void Session::spend_on_pin(AddressRange range) {
+  const std::uint64_t known = m_platform.registered_pages.add(range);
+  if (events::ApiCall* call = caller().call; call != nullptr) call->known_pages = known;
+  m_scheduler.spend(model::time_to_pin(m_platform.machine, m_platform.rocm, range, known));
+}
+
+void Session::spend_on_unpin(AddressRange range) {
+  m_scheduler.spend(model::time_to_unpin(m_platform.machine, m_platform.rocm, range));
+}
+
 void Session::announce_gpu() {
   if (std::exchange(m_has_opened_gpu, true)) return;
   m_scheduler.keep_real_pace(false);
   publish(&events::Observer::gpu_opened);
   if (host_time() == HostTime::measured) m_scheduler.mark_unrepeatable("host time is measured");
-  if (const link_map* hip = library_named(hip_library)) record_library("HIP", *hip);
+  if (const link_map* hip = library_named(hip_library)) {
+    record_library("HIP", *hip);
+    m_platform.rocm =
+        m_platform.machine.rocm.release_with(machine::RocmRelease::parse(release_of(*hip)));
+  }
   if (!hooks_come_before_libc()) {
     report_unsupported(
         "the process was started without copysim's libraries in LD_PRELOAD, so its "

@@ -34,6 +34,11 @@ class Session final : public events::EventStream {
   std::optional<events::Place> place_of(Address address) override {
     return m_platform.memory.place_of(address);
   }
+  void spend_in_hip(events::HipCallCount kind) override;
+
+  /// Lets the time pass that the driver takes to pin some of the program's memory, or to unpin it.
+  void spend_on_pin(AddressRange range);
+  void spend_on_unpin(AddressRange range);
 
   /// Records an `unsupported` finding, once for each message, and lets the program go on.
   void report_unsupported(std::string message);

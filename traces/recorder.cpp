@@ -58,6 +58,7 @@ void Recorder::call_ended(ApiCall& call) {
   if (record == m_open_calls.end()) return;
   record->end = m_events.now();
   record->error = call.error;
+  record->known_pages = call.known_pages;
   record->before = activity_before(call.id);
   write(*record);
   m_open_calls.erase(record);

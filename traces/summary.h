@@ -9,6 +9,7 @@
 
 #include "traces/completion.h"
 #include "traces/dependency_graph.h"
+#include "traces/guesses.h"
 #include "traces/qpu_totals.h"
 #include "traces/range_tallies.h"
 #include "traces/records.h"
@@ -38,6 +39,8 @@ struct Summary : Workload {
   std::set<std::string> caveats;              ///< Why no real Pi can run its kernels.
   std::map<std::string, QpuTotals> qpu_kernels;  ///< By name.
   std::vector<Finding> findings;
+  /// Whoever knows the machine fills this in. A run on real devices has none.
+  std::optional<Guesses> guesses;
 
   /// Whether there is a finding other than advice.
   [[nodiscard]] bool failed() const;

@@ -90,6 +90,12 @@ std::string to_json(const Summary& summary) {
                           {"unrepeatable_because", summary.unrepeatable_because}};
   document.update(workload_json(summary));
   document["findings"] = findings;
+  if (summary.guesses) {
+    document["guessed_ns"] = summary.guesses->time.count();
+    document["guesses"] = OrderedJson::array();
+    for (const auto& [key, time] : summary.guesses->keys)
+      document["guesses"].push_back({{"key", key}, {"time_ns", time.count()}});
+  }
   document["critical_path"] = OrderedJson::array();
   for (const CriticalStep& step : summary.critical_path) {
     document["critical_path"].emplace_back(site_json(step.site))["time_ns"] = step.time.count();

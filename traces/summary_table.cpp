@@ -92,6 +92,11 @@ std::string to_table(const Summary& summary) {
                         summary.kernels.count == 1 ? "kernel" : "kernels",
                         readable(summary.kernels.busy));
   }
+  if (summary.guesses && !summary.guesses->keys.empty()) {
+    text += fmt::format("{:.0f}% of the time rests on guessed values: {}\n",
+                        100 * (FractionalTime{summary.guesses->time} / summary.simulated),
+                        summary.guesses->chief_keys());
+  }
   if (summary.timing_only) text += "timing only: DMA moved no bytes, so the data is not valid\n";
   for (const std::string& reason : summary.unrepeatable_because) {
     text += fmt::format("not repeatable: {}\n", reason);

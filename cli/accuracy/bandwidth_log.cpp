@@ -1,10 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
-#include <set>
+#include <boost/algorithm/string/trim.hpp>
 #include <span>
-#include <sstream>
 #include <utility>
 
 #include "cli/accuracy/observations.h"
@@ -14,16 +12,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 using Microseconds = std::chrono::duration<double, std::micro>;
-
-Words words_of(std::string text) {
-  std::ranges::replace(text, ',', ' ');
-  std::istringstream in(text);
-  return {std::istream_iterator<std::string>(in), {}};
-}
-
-bool mentions(const Line& line, std::string_view text) {
-  return line.text.find(text) != std::string::npos;
-}
 
 std::optional<std::uint32_t> device_number(std::string_view word) {
   const std::optional<double> number = to_number(word);
@@ -39,6 +27,22 @@ std::optional<Bytes> size_label(const Words& words) {
   const double size = to_number(words[0]).value_or(0) * units.at(words[1]).as_double();
   if (size < 1 || size > largest_measurement.as_double()) return std::nullopt;
   return Bytes{static_cast<std::uint64_t>(size)};
+}
+
+/// A GPU's line has a PCI address or an id, unless it was trimmed. A CPU's name may have "Radeon".
+bool lists_gpu(const Line& line, const Words& words) {
+  const auto mentions_any = [&](std::initializer_list<std::string_view> parts) {
+    return std::ranges::any_of(parts, [&](std::string_view part) { return line.mentions(part); });
+  };
+  if (mentions_any({"gpu-", "gfx"}) || words.back().find(':') != std::string::npos) return true;
+  return !mentions_any({"cpu", "ryzen", "epyc", "processor"}) &&
+         mentions_any({"radeon", "instinct", "vega", "navi", "arcturus", "aldebaran", " mi"});
+}
+
+/// What follows "Device: 1,", up to the next comma.
+std::string product_in(const Line& line) {
+  const std::size_t start = line.text.find(',') + 1;
+  return boost::trim_copy(line.text.substr(start, line.text.find(',', start) - start));
 }
 
 std::size_t decimals_of(const std::string& word) { return word.size() - word.find('.'); }
@@ -60,6 +64,15 @@ class LogReader {
       const auto distance = m_distances.find({row.source.number, row.destination.number});
       if (distance != m_distances.end()) row.numa_distance = distance->second;
     }
+    const auto copy_listed = [this](const auto& by_number, auto& by_device) {
+      for (const auto& [ends, value] : by_number) {
+        const auto [from, to] = ends;
+        if (from == to || !m_listed.contains(from) || !m_listed.contains(to)) continue;
+        by_device[{{m_listed[from], from}, {m_listed[to], to}}] = value;
+      }
+    };
+    copy_listed(m_distances, m_observed.distances);
+    copy_listed(m_access, m_observed.access);
     return m_observed;
   }
 
@@ -80,17 +93,16 @@ class LogReader {
       read_matrix(line, {words.begin() + 1, words.end()});
     } else if (line.text.starts_with("data size")) {
       read_size_table(line, {words.begin() + 2, words.end()});
-    } else if (mentions(line, "device id:")) {
+    } else if (line.mentions("device id:")) {
       read_banner(line, words);
     } else if (words[0] == "device:" && words.size() > 2 && device_number(words[1])) {
-      // Only GPUs have a PCI address or an id.
-      m_listed[*device_number(words[1])] = mentions(line, "gpu-") || mentions(line, "gfx") ||
-                                           words.back().find(':') != std::string::npos;
-    } else if (mentions(line, "directional")) {
+      const bool is_gpu = m_listed[*device_number(words[1])] = lists_gpu(line, words);
+      if (is_gpu) m_observed.gpu_products.insert(product_in(line));
+    } else if (line.mentions("directional")) {
       // Some releases print "Bdirectional".
-      m_both_ways = !mentions(line, "unidirectional");
-    } else if (mentions(line, "bandwidth-test") || mentions(line, "bandwidth_test") ||
-               mentions(line, "copysim bench") || mentions(line, "copysim-bench")) {
+      m_both_ways = !line.mentions("unidirectional");
+    } else if (line.mentions("bandwidth-test") || line.mentions("bandwidth_test") ||
+               line.mentions("copysim bench") || line.mentions("copysim-bench")) {
       read_command(line, words);
     } else if (const auto cost = enum_named<Operation>(words[0]);
                cost && is_between(*cost, Operation::clock_read, Operation::wake_sleeping) &&
@@ -102,20 +114,21 @@ class LogReader {
 
   void read_command(const Line& line, const Words& words) {
     // The program prints its own command line, without the environment.
-    if (!mentions(line, "launch command")) m_sdma = !mentions(line, "hsa_enable_sdma=0");
+    if (!line.mentions("launch command")) m_sdma = !line.mentions("hsa_enable_sdma=0");
+    m_is_timed_by_cpu = std::ranges::count(words, "-c") != 0;
     if (std::ranges::count(words, "-b") != 0) m_both_ways = true;
     if (std::ranges::count(words, "-s") != 0) m_both_ways = false;
   }
 
   void read_banner(const Line& line, const Words& words) {
     const auto id = std::ranges::find(words, "id:");
-    const bool is_gpu = mentions(line, "type: gpu");
+    const bool is_gpu = line.mentions("type: gpu");
     if (id == words.end() || id + 1 == words.end() || !device_number(id[1]) ||
-        (!is_gpu && !mentions(line, "type: cpu"))) {
+        (!is_gpu && !line.mentions("type: cpu"))) {
       if (m_lines.empty()) return;
       throw line.error("expected a banner such as 'Src Device Id: 0 Src Device Type: Cpu'");
     }
-    (mentions(line, "src") ? m_source : m_destination) = Device{is_gpu, *device_number(id[1])};
+    (line.mentions("src") ? m_source : m_destination) = Device{is_gpu, *device_number(id[1])};
   }
 
   /// Nothing for a row that was cut off, which only the last of its table can be.
@@ -146,9 +159,11 @@ class LogReader {
   }
 
   void read_matrix(const Line& header, const Words& columns) {
-    const bool is_bandwidth = mentions(m_title, "directional") && mentions(m_title, "bandwidth");
-    const bool is_distance = mentions(m_title, "numa distance");
-    if (!is_bandwidth && !is_distance) return;
+    const bool is_bandwidth = m_title.mentions("directional") && m_title.mentions("bandwidth");
+    const bool is_distance = m_title.mentions("numa distance");
+    const bool is_status = m_title.mentions("peer status");
+    const bool is_access = m_title.mentions("device access");
+    if (!is_bandwidth && !is_distance && !is_access && !is_status) return;
     if (is_bandwidth && m_listed.empty()) {
       throw header.error("this matrix needs the 'Device: 0, ...' lines that came before it");
     }
@@ -164,12 +179,24 @@ class LogReader {
         const std::optional<std::uint32_t> to = device_number(columns[index]);
         if (!to) throw header.error(fmt::format("'{}' is not a device number", columns[index]));
         const double value = cells[index].value_or(0);
+        if (is_access) m_access[{*from, *to}] = value != 0;
+        // Access one way between a CPU and a GPU is the GPU's.
+        if (is_status && value == 1 && !is_listed_gpu(*from)) m_access[{*from, *to}] = false;
+        // Where nothing else says, a distance or a rate between two GPUs shows that they are peers.
+        if ((is_distance || (is_bandwidth && value != 0)) && is_listed_gpu(*from) &&
+            is_listed_gpu(*to)) {
+          m_access.try_emplace({*from, *to}, value != 0);
+        }
         if (value == 0) continue;
         if (is_distance)
           m_distances[{*from, *to}] = static_cast<std::uint32_t>(std::min(value, 1e6));
         if (is_bandwidth) add_bandwidth(line, {*from, *to}, Bandwidth{value});
       }
     }
+  }
+
+  [[nodiscard]] bool is_listed_gpu(std::uint32_t number) const {
+    return m_listed.contains(number) && m_listed.at(number);
   }
 
   void add_bandwidth(const Line& line, Pair ends, Bandwidth rate) {
@@ -190,14 +217,14 @@ class LogReader {
   }
 
   void read_size_table(const Line& header, const Words& columns) {
-    const bool is_sweep = mentions(header, "min time");
+    const bool is_sweep = header.mentions("min time");
     if (is_sweep && (!m_source || !m_destination)) {
       throw header.error("this table needs the Src and Dst banners that came before it");
     }
     if (is_sweep && !m_both_ways) {
       throw header.error("nothing says if this table is one-way; keep the command line above it");
     }
-    if (!is_sweep && (mentions(m_title, "copy engine") || mentions(m_title, "hcc"))) return;
+    if (!is_sweep && (m_title.mentions("copy engine") || m_title.mentions("hcc"))) return;
 
     while (!m_lines.empty()) {
       const Words words = words_of(m_lines.front().text);
@@ -238,7 +265,9 @@ class LogReader {
 
   void add(Experiment experiment, FractionalTime time, Device from = {}, Device to = {}) {
     experiment.sdma = m_sdma;
-    if (time > Time::zero()) m_observed.rows.push_back({experiment, time, from, to});
+    if (time > Time::zero()) {
+      m_observed.rows.push_back({experiment, time, from, to, std::nullopt, m_is_timed_by_cpu});
+    }
   }
 
   std::span<const Line> m_lines;
@@ -246,12 +275,14 @@ class LogReader {
   Observations m_observed;
   Line m_title;
   bool m_sdma = true;
+  bool m_is_timed_by_cpu = false;
   bool m_has_matrix = false;
   std::optional<bool> m_both_ways;
   std::optional<Device> m_source;
   std::optional<Device> m_destination;
   std::map<std::uint32_t, bool> m_listed;  ///< Whether each device is a GPU.
   std::map<Pair, std::uint32_t> m_distances;
+  std::map<Pair, bool> m_access;
 };
 
 }  // namespace

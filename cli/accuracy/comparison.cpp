@@ -7,6 +7,8 @@
 #include <functional>
 #include <map>
 
+#include "common/csv.h"
+
 namespace copysim::accuracy {
 namespace {
 
@@ -88,13 +90,6 @@ std::string fault_table(const Comparisons& comparisons) {
                      markdown_table(lines), percent(with_faults.mean()));
 }
 
-/// Quoted, and never a formula to a spreadsheet.
-std::string csv_text(const std::string& text) {
-  const bool is_formula = text.find_first_of("=+-@") == 0;
-  return fmt::format("\"{}{}\"", is_formula ? "'" : "",
-                     boost::replace_all_copy(text, "\"", "\"\""));
-}
-
 }  // namespace
 
 Comparisons compare(const std::vector<Measurement>& rows,
@@ -130,20 +125,24 @@ std::string error_tables(const Comparisons& comparisons) {
 }
 
 std::string to_csv(const Comparisons& comparisons) {
-  std::string text =
-      "machine,dataset,kind,path,route,operation,bytes,chunk_bytes,buffers,measured_us,"
-      "simulated_us,error_percent,excluded\n";
+  CsvWriter csv;
+  csv.text("machine", "dataset", "kind", "path", "route", "operation", "bytes", "chunk_bytes",
+           "buffers", "measured_us", "simulated_us", "error_percent", "excluded")
+      .end_row();
   for (const auto& each : comparisons) {
     const Measurement& row = each.row;
     const Experiment& experiment = row.experiments.front();
-    text +=
-        fmt::format("{},{},{},{},{},{},{},{},{},{:.3f},{:.3f},{:.2f},{}\n",
-                    csv_text(row.setup.machine), csv_text(row.dataset), name_of(row.kind), row.path,
-                    row.route, name_of(experiment.operation), experiment.bytes.count(),
-                    experiment.chunk.count(), experiment.buffers, row.time.count() / 1000,
-                    each.simulated.count() / 1000, 100 * each.error(), !row.fault.empty());
+    csv.text(row.setup.machine, row.dataset, name_of(row.kind), row.path, row.route,
+             name_of(experiment.operation));
+    csv.number(experiment.bytes.count())
+        .number(experiment.chunk.count())
+        .number(experiment.buffers);
+    csv.number(fmt::format("{:.3f}", row.time.count() / 1000));
+    csv.number(fmt::format("{:.3f}", each.simulated.count() / 1000));
+    csv.number(fmt::format("{:.2f}", 100 * each.error()));
+    csv.text(row.fault.empty() ? "false" : "true").end_row();
   }
-  return text;
+  return csv.take();
 }
 
 }  // namespace copysim::accuracy

@@ -91,8 +91,21 @@ Observations read_bench_json(const std::vector<Line>& lines, const fs::path& fil
       }
     }
     Observations observed = read_operations(records);
+    std::map<std::uint32_t, Device> devices;
     for (const nlohmann::json& device : json.at("devices")) {
-      ++(device.at("type") == "gpu" ? observed.gpus : observed.cpus);
+      const bool is_gpu = device.at("type") == "gpu";
+      ++(is_gpu ? observed.gpus : observed.cpus);
+      const Device listed = devices[device.at("index")] = {is_gpu, device.at("index")};
+      if (!is_gpu) continue;
+      observed.gpu_products.insert(device.at("product").get<std::string>());
+      observed.access[{Device{}, listed}] = device.at("large_bar");
+    }
+    for (const nlohmann::json& link : json.at("links")) {
+      const std::pair ends{devices[link.at("source")], devices[link.at("destination")]};
+      if (ends.first.is_gpu) observed.access[ends] = link.at("peers") != "none";
+      for (const nlohmann::json& hop : link.at("hops")) {
+        observed.distances[ends] += hop.at("numa_distance").get<std::uint32_t>();
+      }
     }
     return observed;
   } catch (const nlohmann::json::exception& error) {
@@ -110,7 +123,8 @@ fs::path data_in(const fs::path& folder) {
 Dataset read_any(const fs::path& file, const ReadOptions& options) {
   const auto on = [&](std::string_view usual, const Observations& observed) {
     return place(observed, file.filename().string(),
-                 {options.machine.value_or(std::string{usual}), options.overrides});
+                 {options.machine.value_or(preset_named_in(observed).value_or(std::string{usual})),
+                  options.overrides});
   };
   if (file.extension() == ".jsonl") return on(machine::default_preset, read_trace_times(file));
 
@@ -124,6 +138,16 @@ Dataset read_any(const fs::path& file, const ReadOptions& options) {
     const bool from_bench = !table->empty() && table->front().cells.contains("source");
     return on(from_bench ? machine::default_preset : staging_preset, read_operations(*table));
   }
+  if (read_table(lines, {"start_timestamp", "end_timestamp"}) ||
+      read_table(lines, {"beginns", "endns"})) {
+    throw InputError(
+        fmt::format("{} is a trace from rocprof, which does not say how many bytes each copy "
+                    "moved. Measure with "
+                    "copysim-bench, or record the program with `copysim run --runtime device`",
+                    file.string()));
+  }
+  if (const auto observed = read_transferbench(lines))
+    return on(machine::default_preset, *observed);
   return on(machine::default_preset, read_log(lines, options.matrix_size));
 }
 
@@ -136,7 +160,8 @@ Dataset read_data(const fs::path& file, const ReadOptions& options) {
   if (!data.measurements.empty()) return data;
   if (data.notes.empty()) {
     data.notes.emplace_back(
-        "It needs tables as rocm-bandwidth-test or `copysim bench` prints them, or rows under a "
+        "It needs tables as rocm-bandwidth-test, TransferBench or `copysim bench` prints them, or "
+        "rows under a "
         "CSV header with operation, bytes and us, or with dataset, gfx, path, bytes, metric and "
         "value.");
   }

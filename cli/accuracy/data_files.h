@@ -16,8 +16,9 @@ struct ReadOptions {
 };
 
 /// Reads a table of published figures, a table of staging times, the bench's CSV, JSON or printed
-/// tables, rocm-bandwidth-test's output, a trace, or a folder that holds one of the bench's files
-/// or a trace. Throws InputError, naming the line, and if there is nothing to use.
+/// tables, rocm-bandwidth-test's or TransferBench's output, a trace, or a folder that holds one of
+/// the bench's files or a trace. Throws InputError, naming the line, and if there is nothing to
+/// use.
 Dataset read_data(const std::filesystem::path& file, const ReadOptions& options);
 /// The file that `read_data` reads, given that or a run's folder. Throws InputError.
 std::filesystem::path data_file(const std::filesystem::path& path);

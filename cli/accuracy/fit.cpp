@@ -1,259 +1,267 @@
 #include "cli/accuracy/fit.h"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <Eigen/Core>
 #include <algorithm>
-#include <deque>
-#include <functional>
-#include <utility>
+#include <numeric>
 
-#include "cli/accuracy/candidates.h"
 #include "cli/accuracy/comparison.h"
-#include "cli/accuracy/estimate.h"
-#include "cli/accuracy/least_squares.h"
+#include "common/input_error.h"
 #include "model/machine/machine_file.h"
 
 namespace copysim::accuracy {
 namespace {
 
-constexpr std::string_view utilisation_key = "host_link.utilisation";
-constexpr std::string_view lanes_key = "host_link.lanes";
-constexpr std::string_view generation_key = "host_link.generation";
+/// A key is determined if changing it by its own size moves the rows' times by this share, in a way
+/// that no earlier key can. With 3% of noise, that fixes it to within about a quarter.
+constexpr double least_effect = 0.12;
 
-/// Stands in for the simulator: the estimate, plus what it was last seen to miss.
-class Surrogate {
- public:
-  explicit Surrogate(const FitTask& task) {
-    std::map<Setup, Variant*> by_setup;
-    for (std::size_t index = 0; index < task.rows.size(); ++index) {
-      const Measurement& row = task.rows[index];
-      Variant*& variant = by_setup[row.setup];
-      if (variant == nullptr) variant = &m_variants.emplace_back(row.setup);
-      for (const Experiment& each : row.experiments) {
-        variant->experiments.push_back(each);
-        variant->shares.emplace_back(index, 1.0 / static_cast<double>(row.experiments.size()));
-      }
-      m_measured.push_back(row.time);
-    }
-    // The keys that a fit changes are the same in every variant.
-    for (const Candidate& each : candidates()) m_own.emplace(each.key, base().get(each.key));
-    m_missed.resize(task.rows.size());
-    const std::vector<FractionalTime> estimated = times(task.simulated_with);
-    for (std::size_t index = 0; index < estimated.size(); ++index) {
-      m_missed[index] = task.simulated[index] - estimated[index];
-    }
-  }
+/// From a key's value to the unknown in which times are linear, or back.
+double linear(const Candidate& key, double value) { return key.is_rate() ? 1 / value : value; }
 
-  [[nodiscard]] const Tunable& base() const { return m_variants.front().machine; }
-  [[nodiscard]] double own(std::string_view key) const { return m_own.find(key)->second; }
+/// The size of a large change.
+double scale_of(const Candidate& key, double at) {
+  if (key.is_rate()) return at;
+  return key.highest <= 1 ? 0.5 : std::max({at, key.usual, key.highest / 100});
+}
 
-  Numbers errors(const Values& values) {
-    Numbers errors;
-    for (const FractionalTime time : times(values)) {
-      errors.push_back(std::log(std::max(time, FractionalTime{1}) / m_measured[errors.size()]));
-    }
-    return errors;
-  }
+Values overlaid(Values values, const Values& under) {
+  values.insert(under.begin(), under.end());
+  return values;
+}
 
- private:
-  struct Variant {
-    explicit Variant(const Setup& setup)
-        : machine(machine::load_machine(setup.machine, setup.overrides)),
-          link{{std::string{lanes_key}, machine.get(lanes_key)},
-               {std::string{generation_key}, machine.get(generation_key)}} {}
+void solve(FitProblem& problem, const std::filesystem::path& libraries) {
+  if (problem.unknowns.empty()) return;
+  void* library = dlopen((libraries / "libcopysim_solver.so").c_str(), RTLD_NOW);
+  if (library == nullptr) throw InputError(fmt::format("cannot load Ceres: {}", dlerror()));
+  reinterpret_cast<decltype(&copysim_solve)>(dlsym(library, "copysim_solve"))(problem);
+}
 
-    Tunable machine;
-    Values link;
-    std::vector<Experiment> experiments;
-    std::vector<std::pair<std::size_t, double>> shares;  ///< Each one's row, and its weight there.
-  };
+bool is_overridden(const std::vector<Measurement>& rows, std::string_view key) {
+  return std::ranges::any_of(rows,
+                             [&](const Measurement& row) { return row.setup.overrides_key(key); });
+}
 
-  std::vector<FractionalTime> times(const Values& values) {
-    std::vector<FractionalTime> sums = m_missed;
-    for (Variant& variant : m_variants) {
-      for (const Values& each : {std::cref(m_own), std::cref(variant.link), std::cref(values)}) {
-        variant.machine.set(each);
-      }
-      const auto estimated = estimate(variant.machine.machine(), variant.experiments);
-      for (std::size_t index = 0; index < estimated.size(); ++index) {
-        sums[variant.shares[index].first] += estimated[index] * variant.shares[index].second;
-      }
-    }
-    return sums;
-  }
-
-  std::deque<Variant> m_variants;
-  Values m_own;
-  std::vector<FractionalTime> m_measured;
-  std::vector<FractionalTime> m_missed;
-};
-
-class Fitter {
- public:
-  explicit Fitter(const FitTask& task) : m_task(task), m_surrogate(task), m_held(task.start) {
-    const Tunable& base = m_surrogate.base();
-    for (const Candidate& candidate : candidates()) {
-      const std::string key{candidate.key};
-      const auto is_evidence = [&](const Measurement& row) {
-        return candidate.evidence(row.experiments.front());
-      };
-      if (base.machine().provenance.at(key).basis == machine::Basis::specification ||
-          is_overridden(key) || std::ranges::none_of(task.rows, is_evidence)) {
-        continue;
-      }
-      const double usual = task.start.contains(key) ? task.start.at(key) : m_surrogate.own(key);
-      m_chosen.push_back(&candidate);
-      m_usual.push_back(base.is_whole(key) ? std::round(usual) : usual);
-      m_problem.unknowns.push_back({m_usual.back(), std::max(usual, candidate.least_scale),
-                                    base.range(key).lowest, base.range(key).highest,
-                                    base.is_whole(key)});
-    }
-    m_problem.errors = [this](const Numbers& values) { return m_surrogate.errors(named(values)); };
-  }
-
-  Values run() {
-    choose_link();
-    Numbers best = explore(m_usual);
-    for (std::size_t index = 0; index < m_chosen.size(); ++index) {
-      if (m_chosen[index]->is_limit) try_limit(index, best);
-    }
-
-    std::vector<bool> free = determined(m_problem, best);
-    const std::vector<bool> reported = free;
-    for (std::size_t index = 0; index < free.size(); ++index) {
-      if (!free[index]) best[index] = m_usual[index];
-    }
-    constexpr double slight_pull = 1e-4;
-    best = minimise(m_problem, best, free, slight_pull);
-    // A byte is a coarse step, so the rest make up for its rounding.
-    for (std::size_t index = 0; index < free.size(); ++index) {
-      if (m_chosen[index]->key.ends_with("_bytes")) free[index] = false;
-    }
-    best = minimise(m_problem, best, free, slight_pull);
-
-    Values values = m_link;
-    for (std::size_t index = 0; index < best.size(); ++index) {
-      if (!reported[index]) continue;
-      const bool is_whole = m_problem.unknowns[index].is_whole;
-      values.emplace(m_chosen[index]->key,
-                     is_whole ? best[index] : std::stod(fmt::format("{:.4g}", best[index])));
-    }
-    return values;
-  }
-
- private:
-  [[nodiscard]] bool is_overridden(std::string_view key) const {
-    return std::ranges::any_of(
-        m_task.rows, [&](const Measurement& row) { return row.setup.overrides_key(key); });
-  }
-
-  [[nodiscard]] Values named(const Numbers& numbers) const {
-    Values values = m_link;
-    for (std::size_t index = 0; index < numbers.size(); ++index) {
-      values.emplace(m_chosen[index]->key, numbers[index]);
-    }
-    values.insert(m_held.begin(), m_held.end());
-    return values;
-  }
-
-  [[nodiscard]] double cost(const Numbers& values) const {
-    return cost_of(m_problem.errors(values));
-  }
-  [[nodiscard]] static bool is_clearly_lower(double cost, double other) {
-    return cost < 0.95 * other - 1e-4;
-  }
-
-  [[nodiscard]] Numbers explore(const Numbers& start) const {
-    constexpr double pull = 0.003;
-    return minimise(m_problem, start, std::vector(start.size(), true), pull);
-  }
-
-  /// A descent cannot find a limit that has no effect where it starts.
-  void try_limit(std::size_t index, Numbers& best) {
-    Numbers start = m_usual;
-    for (Numbers trial = m_usual; trial[index] > m_usual[index] / 256;) {
-      trial[index] /= 1.25;
-      if (trial[index] >= m_problem.unknowns[index].lowest && cost(trial) < cost(start))
-        start = trial;
-    }
-    if (start == m_usual) return;
-    Numbers from_best = best;
-    from_best[index] = start[index];
-    Unknown& unknown = m_problem.unknowns[index];
-    const double scale = std::exchange(unknown.scale, start[index]);
-    bool is_kept = false;
-    for (const Numbers& found : {explore(start), explore(from_best)}) {
-      if (!is_clearly_lower(cost(found), cost(best))) continue;
-      best = found;
-      is_kept = true;
-    }
-    if (!is_kept) unknown.scale = scale;
-  }
-
-  /// Halves or doubles a PCIe link while its utilisation would otherwise be absurd.
-  void choose_link() {
-    const auto found = std::ranges::find(m_chosen, utilisation_key, &Candidate::key);
-    const machine::HostLink link =
-        machine::load_machine(m_task.rows.front().setup.machine).host_link;
-    if (found == m_chosen.end() || link.xgmi || is_overridden(lanes_key) ||
-        is_overridden(generation_key))
-      return;
-    const auto utilisation = static_cast<std::size_t>(found - m_chosen.begin());
-
-    std::uint32_t lanes = link.lanes;
-    std::uint32_t generation = link.generation;
-    for (Numbers best = explore(m_usual);;) {
-      const bool is_too_wide = best[utilisation] <= 0.5 && lanes > 1;
-      const bool is_too_narrow = best[utilisation] >= 1 && (lanes < 16 || generation < 5);
-      if (!is_too_wide && !is_too_narrow) return;
-      const double before = cost(best);
-      const Values previous = m_link;
-      if (is_too_wide || lanes < 16) {
-        m_link[std::string{lanes_key}] = lanes = is_too_wide ? lanes / 2 : lanes * 2;
-      } else {
-        m_link[std::string{generation_key}] = ++generation;
-      }
-      best = explore(m_usual);
-      if (is_too_wide ? is_clearly_lower(before, cost(best))
-                      : !is_clearly_lower(cost(best), before)) {
-        m_link = previous;
-        return;
-      }
+/// The fastest long copy shows a PCIe link's width, since no link loses half its rate.
+Values link_for(const std::vector<Measurement>& rows) {
+  const Setup& setup = rows.front().setup;
+  machine::HostLink link = machine::load_machine(setup.machine, setup.overrides).host_link;
+  const bool is_lanes_free = !is_overridden(rows, "host_link.lanes");
+  if (link.xgmi || !is_lanes_free || is_overridden(rows, "host_link.generation")) return {};
+  Bandwidth fastest;
+  for (const Measurement& row : rows) {
+    const Experiment& copy = row.experiments.front();
+    if (row.crosses_host_link && row.bytes() >= 4_MiB &&
+        (copy.operation == Operation::copy ||
+         is_between(copy.operation, Operation::dma_h2d, Operation::dma_d2h))) {
+      fastest = std::max(fastest, row.bytes() / row.time);
     }
   }
-
-  const FitTask& m_task;
-  Surrogate m_surrogate;
-  Values m_held;
-  Values m_link;
-  std::vector<const Candidate*> m_chosen;
-  Numbers m_usual;
-  Problem m_problem;
-};
+  Values changes;
+  const auto line = [&] { return machine::pcie_line_rate(link.generation, link.lanes); };
+  while (fastest > Bandwidth{} && fastest < line() * 0.47 && link.lanes > 1) {
+    changes["host_link.lanes"] = link.lanes /= 2;
+  }
+  while (fastest > line() && link.lanes < 16) changes["host_link.lanes"] = link.lanes *= 2;
+  while (fastest > line() && link.generation < 5)
+    changes["host_link.generation"] = ++link.generation;
+  return changes;
+}
 
 }  // namespace
 
-Values fit(const FitTask& task) { return task.rows.empty() ? Values{} : Fitter(task).run(); }
+Jacobian::Jacobian(std::vector<Measurement> rows, const Values& at, const Simulator& simulator)
+    : m_rows(std::move(rows)),
+      m_at(at),
+      m_simulator(simulator),
+      m_times(simulator.run(m_rows, at)) {
+  const Setup& setup = m_rows.front().setup;
+  Tunable base(machine::load_machine(setup.machine, setup.overrides));
+  base.set(at);
+  Baselines baselines{{std::vector(m_rows.size(), true), m_times}};
+  for (const Candidate& candidate : candidates()) {
+    const auto shows = [&](const Measurement& row) {
+      return candidate.evidence(row.experiments.front()) && candidate.may_affect(row);
+    };
+    if (base.machine().provenance.at(candidate.key).basis != machine::Basis::specification &&
+        !is_overridden(m_rows, candidate.key) && std::ranges::any_of(m_rows, shows)) {
+      add_column(candidate, base, baselines);
+    }
+  }
+}
 
-Calibration calibrate(const std::vector<Measurement>& rows, const Simulator& simulator) {
-  constexpr int most_rounds = 5;
-  FitTask task{.rows = rows, .simulated = simulator.run(rows, {})};
-  const std::vector<FractionalTime> before = task.simulated;
+void Jacobian::add_column(const Candidate& candidate, const Tunable& base, Baselines& baselines) {
+  Column column{&candidate, linear(candidate, base.get(candidate.key)),
+                base.is_whole(candidate.key), Numbers(m_rows.size())};
+  // A step that is long beside a nanosecond, and short beside the distance to the next bottleneck.
+  const double share = candidate.is_rate() && !column.is_whole ? 0.03 : 0.15;
+  double value = linear(candidate, column.at + share * scale_of(candidate, column.at));
+  if (value > base.range(candidate.key).highest) value = 2 * column.at - value;
+  if (column.is_whole) value = std::round(value);
+  const double step = linear(candidate, value) - column.at;
+  if (step == 0) return;
+
+  // A row's time depends a little on the rows that ran before it, so like is compared with like.
+  std::vector<bool> mask(m_rows.size());
+  std::transform(m_rows.begin(), m_rows.end(), mask.begin(),
+                 [&](const Measurement& row) { return candidate.may_affect(row); });
+  std::vector<Measurement> affected;
+  std::ranges::copy_if(m_rows, std::back_inserter(affected),
+                       [&](const Measurement& row) { return candidate.may_affect(row); });
+  const std::vector<FractionalTime> moved =
+      m_simulator.run(affected, overlaid({{candidate.key, value}}, m_at));
+  if (!baselines.contains(mask)) baselines[mask] = m_simulator.run(affected, m_at);
+  auto next = moved.begin();
+  auto base_time = baselines[mask].begin();
+  for (std::size_t row = 0; row < m_rows.size(); ++row) {
+    if (mask[row]) column.slopes[row] = (*next++ - *base_time++).count() / step;
+  }
+  m_columns.push_back(std::move(column));
+}
+
+std::vector<const Jacobian::Column*> Jacobian::determined(
+    const std::vector<std::size_t>& used) const {
+  std::vector<const Column*> chosen;
+  std::vector<Eigen::VectorXd> explained;
+  for (const Column& column : m_columns) {
+    const Candidate& key = *column.candidate;
+    const auto shows = [&](std::size_t row) {
+      return key.evidence(m_rows[row].experiments.front()) && key.may_affect(m_rows[row]);
+    };
+    if (std::ranges::none_of(used, shows)) continue;
+    Eigen::VectorXd effect(used.size());
+    std::ranges::transform(used, effect.begin(), [&](std::size_t row) {
+      return column.slopes[row] * scale_of(key, column.at) /
+             std::max(m_times[row], m_rows[row].time).count();
+    });
+    for (const Eigen::VectorXd& earlier : explained) effect -= earlier * earlier.dot(effect);
+    if (effect.norm() < least_effect) continue;
+    explained.push_back(effect.normalized());
+    chosen.push_back(&column);
+  }
+  return chosen;
+}
+
+FitProblem::Residual Jacobian::residual(const Posed& posed, std::size_t row, double ns) const {
+  const double measured = m_rows[row].time.count();
+  FitProblem::Residual result{ns / measured - 1};
+  for (const Column* column : posed.columns)
+    result.slopes.push_back(column->slopes[row] / measured);
+  return result;
+}
+
+Values Jacobian::named(const Posed& posed, const Numbers& point) {
+  Values values;
+  for (std::size_t index = 0; index < point.size(); ++index) {
+    const Column& column = *posed.columns[index];
+    const double value = linear(*column.candidate, point[index]);
+    values[column.candidate->key] =
+        column.is_whole ? std::round(value) : std::stod(fmt::format("{:.4g}", value));
+  }
+  return values;
+}
+
+Values Jacobian::result_of(const Posed& posed) {
+  Numbers point(posed.columns.size());
+  std::ranges::transform(posed.problem.unknowns, point.begin(), &FitProblem::Unknown::value);
+  return named(posed, point);
+}
+
+Jacobian::Posed Jacobian::solve_by_slopes(const std::vector<std::size_t>& used,
+                                          const Values& usual) const {
+  const auto usual_of = [&](const Column& column) {
+    const auto found = usual.find(column.candidate->key);
+    return found != usual.end() ? linear(*column.candidate, found->second) : column.at;
+  };
+  Posed posed{{.rows = used.size(), .most_steps = 200}, determined(used)};
+  for (const Column* column : posed.columns) {
+    const Candidate& key = *column->candidate;
+    const auto [lowest, highest] = std::minmax({linear(key, key.lowest), linear(key, key.highest)});
+    const double start = usual_of(*column);
+    posed.problem.unknowns.push_back({start, lowest, highest, start, scale_of(key, start)});
+  }
+  posed.problem.evaluate = [&](const Numbers& point) {
+    Numbers moves;
+    for (const Column& column : m_columns) {
+      const auto place = std::ranges::find(posed.columns, &column);
+      const bool is_free = place != posed.columns.end();
+      moves.push_back((is_free ? point[place - posed.columns.begin()] : usual_of(column)) -
+                      column.at);
+    }
+    std::vector<FitProblem::Residual> residuals;
+    for (const std::size_t row : used) {
+      double ns = m_times[row].count();
+      for (std::size_t index = 0; index < moves.size(); ++index) {
+        ns += m_columns[index].slopes[row] * moves[index];
+      }
+      residuals.push_back(residual(posed, row, ns));
+    }
+    return residuals;
+  };
+  solve(posed.problem, m_simulator.libraries());
+  posed.problem.evaluate = nullptr;
+  return posed;
+}
+
+Values Jacobian::fit_by_slopes(const std::vector<std::size_t>& used, const Values& usual) const {
+  return result_of(solve_by_slopes(used, usual));
+}
+
+Values Jacobian::fit(const Values& usual) const {
+  std::vector<std::size_t> all(m_rows.size());
+  std::iota(all.begin(), all.end(), 0);
+  Posed posed = solve_by_slopes(all, usual);
+  std::exception_ptr failure;
+  std::map<Values, std::vector<FractionalTime>> runs;
+  posed.problem.most_steps = 2;
+  posed.problem.evaluate = [&](const Numbers& point) {
+    std::vector<FitProblem::Residual> residuals;
+    try {
+      const Values values = overlaid(overlaid(named(posed, point), usual), m_at);
+      if (failure) return residuals;
+      if (!runs.contains(values)) runs[values] = m_simulator.run(m_rows, values);
+      for (const std::size_t row : all) {
+        residuals.push_back(residual(posed, row, runs[values][row].count()));
+      }
+    } catch (const InputError&) {
+      failure = std::current_exception();
+    }
+    return residuals;
+  };
+  solve(posed.problem, m_simulator.libraries());
+  if (failure) std::rethrow_exception(failure);
+  return result_of(posed);
+}
+
+Calibration calibrate(const std::vector<Measurement>& rows, const Simulator& simulator,
+                      const Values& start) {
+  constexpr int most_rounds = 2;
+  const Values link = link_for(rows);
+  const Setup& setup = rows.front().setup;
+  const Tunable base(machine::load_machine(setup.machine, setup.overrides));
+  Values usual = start;
+  for (const Candidate& each : candidates()) usual.emplace(each.key, base.get(each.key));
+
   const auto mean_error = [&](const std::vector<FractionalTime>& times) {
     return errors_of(compare(rows, times)).mean();
   };
+  Calibration best{.before = simulator.run(rows, start)};
+  best.after = best.before;
+  // The slopes are taken anew while the fit moves far enough to change the bottlenecks.
   for (int round = 0; round < most_rounds; ++round) {
-    const Values values = fit(task);
-    if (values == task.simulated_with) break;
-    std::vector<FractionalTime> simulated = simulator.run(rows, values);
-    const double last = mean_error(task.simulated);
-    const double now = mean_error(simulated);
+    const Values at = overlaid(overlaid(best.values, link), start);
+    const Values values = overlaid(Jacobian(rows, at, simulator).fit(usual), link);
+    std::vector<FractionalTime> after = simulator.run(rows, overlaid(values, start));
+    const double last = mean_error(best.after);
+    const double now = mean_error(after);
     if (round > 0 && now >= last) break;
-    task.simulated_with = values;
-    task.simulated = std::move(simulated);
-    if (now > 0.95 * last || now < 5e-5) break;
+    best.values = values;
+    best.after = std::move(after);
+    if (now > 0.7 * last || now < 1e-3) break;
   }
-  return {task.simulated_with, before, task.simulated};
+  return best;
 }
 
 }  // namespace copysim::accuracy

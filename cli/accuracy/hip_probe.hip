@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <sstream>
 #include <string>
 
@@ -97,20 +98,45 @@ void start(const Job& job, Quad* to, const Quad* from) {
     write_quads<<<job.workgroups, workgroup_size>>>(to, count, step);
   } else if (job.operation == "hip_launch") {
     write_quads<<<1, 1>>>(to, 0, 1);
+  } else if (job.operation == "hip_pageable_copy" && job.timer == "wall") {
+    check(hipMemcpy(to, from, job.bytes, hipMemcpyDefault));
   } else {
     check(hipMemcpyAsync(to, from, job.bytes, hipMemcpyDefault, nullptr));
   }
 }
 
+double microseconds_to(const std::function<void()>& act) {
+  const auto before = std::chrono::steady_clock::now();
+  act();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - before)
+      .count();
+}
+
+/// A queue grows by the same time with each further copy, so two short ones give the long one.
+double microseconds_in_queue(const Job& job, Quad* to, const Quad* from) {
+  constexpr int length = 50;
+  const auto queue_of = [&](int copies) {
+    return microseconds_to([&] {
+      for (int copy = 0; copy < copies; ++copy) start(job, to, from);
+      check(hipDeviceSynchronize());
+    });
+  };
+  const int step = job.bytes > 256 << 10 ? 1 : 4;
+  const double shorter = queue_of(step + 1);
+  const double longer = queue_of(2 * step + 1);
+  return (shorter + (longer - shorter) * (length - step - 1) / step) / length;
+}
+
 double microseconds_of(const Job& job, Quad* to, const Quad* from) {
+  if (job.timer == "queue") return microseconds_in_queue(job, to, from);
   if (job.timer != "events") {
-    const auto before = std::chrono::steady_clock::now();
-    start(job, to, from);
-    if (job.timer == "wall") check(hipStreamSynchronize(nullptr));
-    const std::chrono::duration<double, std::micro> time =
-        std::chrono::steady_clock::now() - before;
-    check(hipStreamSynchronize(nullptr));
-    return time.count();
+    const bool waits = job.timer == "wall" && job.operation != "hip_pageable_copy";
+    const double time = microseconds_to([&] {
+      start(job, to, from);
+      if (waits) check(hipStreamSynchronize(nullptr));
+    });
+    if (job.timer == "call") check(hipStreamSynchronize(nullptr));
+    return time;
   }
   hipEvent_t before = nullptr;
   hipEvent_t after = nullptr;
@@ -137,7 +163,12 @@ double measure(const Job& job) {
   }
   // A short run warms a kernel up as well as a long one, and is quicker to simulate.
   Job warm_up = job;
-  if (job.operation != "hip_pageable_copy" && job.bytes > 2 << 20) warm_up.bytes = 2 << 20;
+  if (job.timer == "queue") warm_up.timer = "wall";
+  if (job.operation == "hip_pageable_copy") {
+    microseconds_of(job, to.data(), from.data());
+  } else if (job.bytes > 2 << 20) {
+    warm_up.bytes = job.timer == "queue" ? 1 << 10 : 2 << 20;
+  }
   microseconds_of(warm_up, to.data(), from.data());
   return microseconds_of(job, to.data(), from.data());
 }

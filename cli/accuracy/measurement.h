@@ -36,6 +36,7 @@ enum class Operation {
   cpu_write_bar,
   cpu_read_bar,
   pin,
+  first_pin,
   unpin,
   rounds_d2h,
   staged_h2d,
@@ -74,6 +75,7 @@ constexpr auto names_of(Operation) {
                                           "cpu_write_bar",
                                           "cpu_read_bar",
                                           "pin",
+                                          "first_pin",
                                           "unpin",
                                           "rounds_d2h",
                                           "staged_h2d",
@@ -99,10 +101,11 @@ constexpr bool is_staged(Operation operation) {
 }
 constexpr bool uses_hip(Operation operation) { return operation >= Operation::hip_copy; }
 
-/// How a HIP program takes its time.
-enum class HipTimer { events, wall, call };
+/// How a HIP program takes its time: by events round the call, by its own clock round the call and
+/// the wait or round the call alone, or as the mean of 50 calls and one wait.
+enum class HipTimer { events, wall, call, queue };
 constexpr auto names_of(HipTimer) {
-  return std::to_array<std::string_view>({"events", "wall", "call"});
+  return std::to_array<std::string_view>({"events", "wall", "call", "queue"});
 }
 
 /// Something that a program can do and time.
@@ -134,9 +137,10 @@ struct Setup {
 };
 
 /// Errors are never averaged across these.
-enum class Kind { copies, staged, host, pageable, other };
+enum class Kind { copies, staged, host, pageable, queued, other };
 constexpr auto names_of(Kind) {
-  return std::to_array<std::string_view>({"copies", "staged", "host", "pageable", "other"});
+  return std::to_array<std::string_view>(
+      {"copies", "staged", "host", "pageable", "queued", "other"});
 }
 
 struct Measurement {
@@ -148,6 +152,10 @@ struct Measurement {
   /// One, unless the figure is the mean of several.
   std::vector<Experiment> experiments;
   FractionalTime time{};
+  machine::RocmRelease rocm = machine::Rocm::current;
+  bool crosses_host_link = false;
+  /// Its ends, as its file names them.
+  std::string devices;
   /// Why the hardware is taken to be faulty, if it is.
   std::string fault;
 

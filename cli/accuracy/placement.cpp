@@ -13,9 +13,8 @@ namespace {
 using machine::NodeId;
 using machine::Topology;
 
-// The kernel driver's distances: 15 for each xGMI hop, 20 for a host link, more between sockets.
-constexpr std::uint32_t xgmi_hop = 15;
-constexpr std::uint32_t host_hop = 20;
+/// From here on, the time of the call and the wait is lost in that of the copy.
+constexpr Bytes long_copy = 32_MiB;
 
 Kind kind_of(Operation operation) {
   if (is_timed_by_engine(operation) ||
@@ -49,14 +48,19 @@ class Placer {
   Placer(Setup setup, const Observations& observed) : m_setup(std::move(setup)) {
     // Without a list of devices, GPUs are taken to start where this machine's do, if they can.
     std::uint32_t lowest_gpu = m_machines[m_setup].machine.host.sockets;
+    std::set<std::uint32_t> gpus;
     for (const Observation& row : observed.rows) {
       for (const Device& device : {row.source, row.destination}) {
+        if (device.is_gpu) gpus.insert(device.number);
         if (device.is_gpu) lowest_gpu = std::min(lowest_gpu, device.number);
         if (!device.is_gpu) m_first_gpu = std::max(m_first_gpu, device.number + 1);
       }
     }
-    m_first_gpu = observed.first_gpu.value_or(
-        observed.cpus != 0 ? observed.cpus : std::max(m_first_gpu, lowest_gpu));
+    m_first_gpu = std::max(m_first_gpu, lowest_gpu);
+    // A trimmed list may have lost CPUs that this machine lacks.
+    const std::uint32_t count = m_machines[m_setup].machine.gpu.count;
+    if (!gpus.empty() && *gpus.rbegin() >= m_first_gpu + count) m_first_gpu = *gpus.begin();
+    m_first_gpu = observed.first_gpu.value_or(observed.cpus != 0 ? observed.cpus : m_first_gpu);
   }
 
   /// Returns why not, if the machine cannot do it.
@@ -64,9 +68,14 @@ class Placer {
     Experiment& experiment = measurement.experiments.front();
     measurement.setup = m_setup;
     measurement.path = name_of(experiment.operation);
+    measurement.rocm = m_machines[m_setup].machine.rocm.release_with(std::nullopt);
+    if (experiment.operation == Operation::unpin && measurement.rocm.keeps_registrations()) {
+      return "unpinning, which does nothing from ROCm 5.6";
+    }
     if (!is_timed_by_engine(experiment.operation)) {
       const Topology& topology = m_machines[m_setup].topology;
       experiment.source = topology.gpus().front();
+      measurement.crosses_host_link = true;
       const bool uses_bar =
           is_between(experiment.operation, Operation::cpu_write_bar, Operation::cpu_read_bar);
       const bool has_bar = topology.can_reach(machine::first_cpu, experiment.source);
@@ -81,9 +90,23 @@ class Placer {
       if (direction == traces::Direction::d2d) return "two-way copies within a GPU";
       measurement.path = direction == traces::Direction::p2p ? "bidir_p2p" : "bidir_host";
     }
+    measurement.devices =
+        fmt::format("device {} to device {}", row.source.number, row.destination.number);
+    const bool is_far = row.numa_distance.value_or(0) > host_hop;
+    measurement.crosses_host_link = direction != traces::Direction::d2d;
+    if (row.is_timed_by_cpu && row.source.is_gpu != row.destination.is_gpu && !is_far) {
+      experiment.operation = experiment.operation == Operation::copy_both_ways
+                                 ? Operation::dma_both_ways
+                             : row.source.is_gpu ? Operation::dma_d2h
+                                                 : Operation::dma_h2d;
+      experiment.source = m_machines[m_setup].topology.gpus().front();
+      return {};
+    }
+    if (row.is_timed_by_cpu && experiment.bytes < long_copy) {
+      return "copies of less than 32 MiB that -c timed, except those with the nearest CPU";
+    }
     if (direction == traces::Direction::p2p) return place_peers(row, measurement);
 
-    const bool is_far = row.numa_distance.value_or(0) > host_hop;
     if (is_far) measurement.route = "remotenuma";
     if (is_far && m_machines[m_setup].machine.host.sockets == 1) {
       measurement.setup = with(m_setup, two_sockets);
@@ -100,7 +123,7 @@ class Placer {
     std::uint32_t from = row.source.number - m_first_gpu;
     std::uint32_t to = row.destination.number - m_first_gpu;
     const std::uint32_t distance = row.numa_distance.value_or(0);
-    const bool over_xgmi = distance != 0 && distance % xgmi_hop == 0 && distance <= 3 * xgmi_hop;
+    const bool over_xgmi = is_over_xgmi(distance);
     const Topology& base = m_machines[m_setup].topology;
     const bool exists = std::max(from, to) < base.gpus().size();
     if (over_xgmi && !(exists && base.same_hive(base.gpus()[from], base.gpus()[to]))) {
@@ -124,6 +147,7 @@ class Placer {
     const auto [source, destination] =
         first_route_like(topology, topology.gpus()[from], topology.gpus()[to]);
     if (!topology.can_reach(source, destination)) return "copies between GPUs that are not peers";
+    measurement.crosses_host_link = !topology.same_hive(source, destination);
     measurement.experiments.front().source = source;
     measurement.experiments.front().destination = destination;
     measurement.route = fmt::format("{} to {}", topology.name(source), topology.name(destination));
@@ -139,14 +163,7 @@ class Placer {
 
 Dataset place(const Observations& observed, const std::string& name, Setup setup) {
   Dataset data{.notes = observed.notes};
-  const machine::Machine base = machine::load_machine(setup.machine, setup.overrides);
-  const auto adopt = [&](const char* key, std::uint32_t seen, std::uint32_t had,
-                         std::uint32_t most) {
-    if (seen == 0 || seen == had || setup.overrides_key(key)) return;
-    data.shape.push_back(fmt::format("{}={}", key, std::min(seen, most)));
-  };
-  adopt("host.sockets", observed.cpus, base.host.sockets, 4);
-  adopt("gpu.count", observed.gpus, base.gpu.count, machine::max_gpus);
+  read_shape(observed, setup, data);
 
   Placer placer(with(std::move(setup), data.shape), observed);
   std::set<std::string> refusals;
@@ -162,6 +179,7 @@ Dataset place(const Observations& observed, const std::string& name, Setup setup
     }
   }
   for (const std::string& refusal : refusals) data.notes.push_back("Not used: " + refusal + '.');
+  mark_contradictions(data.measurements);
   return data;
 }
 

@@ -33,7 +33,30 @@ constexpr std::array known_faults{
     Fault{"superbench-mi100", "h2d", 2_MiB, "25 GB/s, where AMD's own MI100 gives 28.6"},
     Fault{"hip3809-mi300x", "h2d", 0_B,
           "reported as a bug: hipMemcpy takes 36 to 40 us, and the engine 6", true},
+    Fault{"accept-mi300x", "bar_write", 0_B, "42 GB/s, which takes several threads"},
     Fault{"zml-8gpu", "pin", 0_B, "quoted as an order of magnitude, for eight GPUs at once"}};
+
+/// The release of ROCm of the datasets whose names start so, for a table with no `rocm` column.
+/// Many are inferred from their dates. ROCm 4 stands for all before 5.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 18> known_releases{
+    {{"frontier", "5.3"},
+     {"pmbs23", "5.3"},
+     {"lumi", "5.3"},
+     {"amdblog", "5.3"},
+     {"amddoc-mi200", "5.3"},
+     {"amdnet", "5.7"},
+     {"oclbench-mi210-cl3513", "5.3"},
+     {"oclbench", "6.3"},
+     {"kth", "6.3"},
+     {"accept", "6.3"},
+     {"clpeak-mi300x", "6.3"},
+     {"hip3809", "6.3"},
+     {"amddoc-mi300x", "6.3"},
+     {"davetha", "6.3"},
+     {"zml", "6.3"},
+     {"superbench", "4.0"},
+     {"tf359", "4.0"},
+     {"rocm222", "4.0"}}};
 
 /// A row that cannot be reproduced, for this reason.
 struct Unusable {
@@ -58,16 +81,44 @@ std::string preset_for(const Record& record) {
   static const std::map<std::string, std::string> by_target{
       {"gfx900", "mi25"},  {"gfx906", "mi50"},   {"gfx908", "mi100"},
       {"gfx90a", "mi210"}, {"gfx942", "mi300x"}, {"unknown", "mi50"}};
+  if (record.text("host_link") == "apu") throw Unusable{"no preset is an APU"};
   if (has(record.text("gpu"), "mi250x") && !has(record.text("host_link"), "pcie")) return "mi250x";
   const auto preset = by_target.find(record.text("gfx"));
   if (preset == by_target.end()) throw Unusable{"no preset is a " + record.text("gfx")};
   return preset->second;
 }
 
+std::string release_of(const Record& record) {
+  std::string stated = record.text("rocm");
+  if (!stated.empty() && !machine::RocmRelease::parse(stated)) {
+    throw record.line.error(fmt::format("rocm must be a release such as 5.7, not '{}'", stated));
+  }
+  for (const auto& [start, release] : known_releases) {
+    if (stated.empty() && record.text("dataset").starts_with(start)) stated = release;
+  }
+  return stated;
+}
+
+void require_repeatable(const Record& record) {
+  const std::string path = record.text("path");
+  const std::string dataset = record.text("dataset");
+  if (record.text("memory") == "managed" || has(dataset, "xnack") ||
+      (dataset == "frontier" && record.text("memory") == "pageable")) {
+    throw Unusable{"pages that migrate under XNACK are not simulated"};
+  }
+  if (path == "allreduce" || path == "h2h" || path.ends_with("_rect") ||
+      has(record.text("tool"), "small-kernels")) {
+    throw Unusable{"no program here repeats the method"};
+  }
+}
+
 Operation operation_for(const Record& record) {
   const std::string path = record.text("path");
   const std::string tool = record.text("tool");
-  if (path == "pin") return Operation::pin;
+  if (path == "pin") return has(tool, "repeated") ? Operation::pin : Operation::first_pin;
+  if (path == "fill") return Operation::hip_kernel_write;
+  if (path == "cpu_copy_to_pinned") return Operation::cpu_copy_to_pinned;
+  if (path == "cpu_copy_from_pinned") return Operation::cpu_copy_from_pinned;
   if (path == "bar_write") return Operation::cpu_write_bar;
   if (path == "bar_read") return Operation::cpu_read_bar;
   if (path == "bidir_host" || path == "bidir_p2p") return Operation::copy_both_ways;
@@ -77,8 +128,8 @@ Operation operation_for(const Record& record) {
   }
   if (path != "h2d" && path != "d2h" && path != "d2d" && path != "p2p") {
     throw record.line.error(fmt::format(
-        "path must be h2d, d2h, d2d, p2p, bidir_host, bidir_p2p, bar_read, bar_write, pin or "
-        "launch, not '{}'",
+        "path must be h2d, d2h, d2d, p2p, bidir_host, bidir_p2p, bar_read, bar_write, pin, fill, "
+        "cpu_copy_to_pinned, cpu_copy_from_pinned or launch, not '{}'",
         path));
   }
   if (tool.starts_with("rocm-bandwidth-test") || tool.starts_with("rvs")) return Operation::copy;
@@ -94,7 +145,8 @@ Experiment experiment_for(const Record& record) {
   Experiment experiment{.operation = operation_for(record), .bytes = Bytes{record.whole("bytes")}};
   // A rate without a size is a plateau.
   if (experiment.bytes == 0_B && experiment.operation != Operation::hip_launch) {
-    experiment.bytes = 64_MiB;
+    experiment.bytes =
+        record.text("engine") == "cpu" && has(record.text("path"), "cpu_copy") ? 256_MiB : 64_MiB;
   }
   if (experiment.bytes > largest_measurement) throw Unusable{"it is larger than 4 GiB"};
 
@@ -106,7 +158,9 @@ Experiment experiment_for(const Record& record) {
       experiment.operation <= Operation::hip_copy && record.text("path") != "d2d";
   experiment.sdma = !(by_blit && by_runtime);
   if (uses_hip(experiment.operation) && record.text("timer") != "gpu") {
-    experiment.timer = has(tool, "call-only") ? HipTimer::call : HipTimer::wall;
+    experiment.timer = has(tool, "call-only") ? HipTimer::call
+                       : has(tool, "-x50")    ? HipTimer::queue
+                                              : HipTimer::wall;
   }
   if (is_between(experiment.operation, Operation::hip_kernel_copy, Operation::hip_kernel_write)) {
     experiment.workgroups = std::max(number_after(tool, "gfx-").value_or(512), 1U);
@@ -125,12 +179,24 @@ FractionalTime time_of(const Record& record, const Experiment& experiment) {
   return experiment.bytes * (counts_twice ? 2 : 1) / Bandwidth{record.positive("value")};
 }
 
+Kind kind_for(const Experiment& experiment) {
+  const Operation operation = experiment.operation;
+  if (operation == Operation::hip_pageable_copy) return Kind::pageable;
+  if (experiment.timer == HipTimer::queue) return Kind::queued;
+  if (is_between(operation, Operation::cpu_copy_to_pinned, Operation::cpu_copy_from_pinned))
+    return Kind::host;
+  const bool is_copy = is_timed_by_engine(operation) ||
+                       is_between(operation, Operation::hip_copy, Operation::hip_kernel_write);
+  return is_copy ? Kind::copies : Kind::other;
+}
+
 class Publications {
  public:
   explicit Publications(const ReadOptions& options) : m_options(options) {}
 
   /// Nothing if the row is of another machine than the one that was asked for.
   std::optional<Measurement> read(const Record& record) {
+    require_repeatable(record);
     Experiment experiment = experiment_for(record);
     Measurement row{.dataset = record.text("dataset"),
                     .path = record.text("path"),
@@ -144,6 +210,11 @@ class Publications {
         return {};
     }
     row.setup = with(with(row.setup, differences(record, row.setup)), m_options.overrides);
+    if (const std::string release = release_of(record);
+        !release.empty() && !row.setup.overrides_key("rocm.release")) {
+      row.setup = with(row.setup, {"rocm.release=" + release});
+    }
+    row.rocm = m_machines[row.setup].machine.rocm.release_with(std::nullopt);
     (has(row.path, "p2p") ? place_peers(row, experiment) : place_with_host(row, experiment));
 
     row.experiments = {experiment};
@@ -151,12 +222,7 @@ class Publications {
       std::swap(experiment.source, experiment.destination);
       row.experiments.push_back(experiment);
     }
-    const bool is_copy =
-        is_timed_by_engine(experiment.operation) ||
-        is_between(experiment.operation, Operation::hip_copy, Operation::hip_kernel_write);
-    row.kind = experiment.operation == Operation::hip_pageable_copy ? Kind::pageable
-               : is_copy                                            ? Kind::copies
-                                                                    : Kind::other;
+    row.kind = kind_for(experiment);
     for (const Fault& fault : known_faults) {
       if (fault.dataset == row.dataset && fault.path == row.path && row.bytes() >= fault.from &&
           (!fault.is_of_hip || uses_hip(experiment.operation))) {
@@ -206,7 +272,8 @@ class Publications {
       row.setup = with(row.setup, two_sockets);
     }
     experiment.source = m_machines[row.setup].topology.gpus().front();
-    experiment.destination = row.path == "d2d" ? experiment.source : NodeId{is_far ? 1U : 0U};
+    experiment.destination =
+        row.path == "d2d" || row.path == "fill" ? experiment.source : NodeId{is_far ? 1U : 0U};
     if (row.path == "h2d") std::swap(experiment.source, experiment.destination);
   }
 
@@ -257,7 +324,7 @@ class Publications {
 Dataset read_published(const std::vector<Record>& records, const ReadOptions& options) {
   Dataset data;
   Publications publications(options);
-  std::map<std::string, std::set<std::string>> unusable;
+  std::map<std::string, std::multiset<std::string>> unusable;
   for (const Record& record : records) {
     try {
       if (auto row = publications.read(record)) data.measurements.push_back(std::move(*row));
@@ -266,8 +333,8 @@ Dataset read_published(const std::vector<Record>& records, const ReadOptions& op
     }
   }
   for (const auto& [reason, datasets] : unusable) {
-    data.notes.push_back(
-        fmt::format("Not used, as {}: rows of {}.", reason, fmt::join(datasets, ", ")));
+    data.notes.push_back(fmt::format("Not used, as {}: {} rows of {}.", reason, datasets.size(),
+                                     fmt::join(std::set(datasets.begin(), datasets.end()), ", ")));
   }
   return data;
 }

@@ -17,10 +17,22 @@ namespace {
 namespace fs = std::filesystem;
 using Arguments = std::vector<std::string>;
 
-bool is_linear_in_size(Operation operation) {
-  return is_timed_by_engine(operation) ||
-         is_between(operation, Operation::dma_h2d, Operation::blit_d2d) ||
-         (uses_hip(operation) && operation != Operation::hip_pageable_copy);
+/// The size above which a time is linear in the size, given that for a GPU's own copies.
+Bytes linear_from(const Experiment& experiment, Bytes largest) {
+  const Operation operation = experiment.operation;
+  // A few MiB do not keep a large GPU's memory busy.
+  if (experiment.source == experiment.destination &&
+      (operation == Operation::copy || operation == Operation::hip_kernel_copy)) {
+    return std::max(largest, 64_MiB);
+  }
+  if (operation == Operation::hip_pageable_copy) return std::max(largest, 8_MiB);
+  if (is_timed_by_engine(operation) || uses_hip(operation) ||
+      is_between(operation, Operation::dma_h2d, Operation::blit_d2d)) {
+    return largest;
+  }
+  const bool is_memcpy =
+      is_between(operation, Operation::cpu_copy_to_pinned, Operation::cpu_copy_from_pinned);
+  return is_memcpy ? std::max(largest, 256_MiB) : largest_measurement;
 }
 
 Experiment sized(Experiment experiment, Bytes size) {
@@ -62,15 +74,13 @@ Arguments bench_arguments(const Experiment& kind) {
 
 std::vector<FractionalTime> Simulator::run(const std::vector<Measurement>& rows,
                                            const Values& changes) const {
-  const Bytes half{m_largest.count() / 2};
-  const auto is_extended = [this](const Experiment& each) {
-    return each.bytes > m_largest && is_linear_in_size(each.operation);
-  };
+  const auto limit = [this](const Experiment& each) { return linear_from(each, m_largest); };
+  const auto half = [&](const Experiment& each) { return Bytes{limit(each).count() / 2}; };
   std::map<Setup, Times> found;
   for (const Measurement& row : rows) {
     for (const Experiment& each : row.experiments) {
-      if (is_extended(each)) found[row.setup].try_emplace(sized(each, half));
-      found[row.setup].try_emplace(is_extended(each) ? sized(each, m_largest) : each);
+      if (each.bytes > limit(each)) found[row.setup].try_emplace(sized(each, half(each)));
+      found[row.setup].try_emplace(sized(each, std::min(each.bytes, limit(each))));
     }
   }
   for (auto& [setup, times] : found) {
@@ -84,11 +94,11 @@ std::vector<FractionalTime> Simulator::run(const std::vector<Measurement>& rows,
     const Times& times = found.at(row.setup);
     FractionalTime sum{};
     for (const Experiment& each : row.experiments) {
-      const FractionalTime last = times.at(is_extended(each) ? sized(each, m_largest) : each);
+      const FractionalTime last = times.at(sized(each, std::min(each.bytes, limit(each))));
       sum += last;
-      if (!is_extended(each)) continue;
-      sum += (last - times.at(sized(each, half))) * (each.bytes - m_largest).as_double() /
-             (m_largest - half).as_double();
+      if (each.bytes <= limit(each)) continue;
+      sum += (last - times.at(sized(each, half(each)))) * (each.bytes - limit(each)).as_double() /
+             (limit(each) - half(each)).as_double();
     }
     results.push_back(sum / row.experiments.size());
   }
@@ -117,7 +127,7 @@ void Simulator::run_all(machine::Machine machine, Times& times) const {
   // The system's HIP may not know gfx942, and the instruction set does not change a copy's time.
   if (machine.gpu.target == machine::Target::gfx942) machine.gpu.target = machine::Target::gfx90a;
   std::ofstream(m_scratch / "tuned.toml") << to_toml(machine);
-  for (const auto& [sdma, jobs] : hip_jobs) run_hip(machine::Topology{machine}, jobs, times);
+  for (const auto& [sdma, jobs] : hip_jobs) run_hip(machine, jobs, times);
 }
 
 void Simulator::run_bench(const std::vector<Experiment>& kinds, const std::vector<Bytes>& sizes,
@@ -129,6 +139,8 @@ void Simulator::run_bench(const std::vector<Experiment>& kinds, const std::vecto
   for (const Bytes size : sizes) {
     arguments.push_back(fmt::format("--sizes={}", std::max(size, 1_B).count()));
   }
+  // No cache holds these, so every repeat would take the same time.
+  if (sizes.front() >= 64_MiB) arguments.emplace_back("--repeats=1");
   run_copysim("bench", arguments, kinds.front().sdma);
 
   const std::vector<Record> results = results_in(m_scratch / "bench.csv");
@@ -147,12 +159,16 @@ void Simulator::run_bench(const std::vector<Experiment>& kinds, const std::vecto
   }
 }
 
-void Simulator::run_hip(const machine::Topology& topology, const std::vector<Experiment>& jobs,
+void Simulator::run_hip(const machine::Machine& machine, const std::vector<Experiment>& jobs,
                         Times& times) const {
+  const machine::Topology topology(machine);
+  const fs::path newer_probe = m_libraries / "copysim-hip6-probe";
+  const bool is_newer =
+      machine.rocm.release && machine.rocm.release->major >= 6 && exists(newer_probe);
   const auto device = [&](machine::NodeId node) {
     return topology.is_gpu(node) ? static_cast<int>(topology.gpu_index(node)) : -1;
   };
-  Arguments arguments{"--", m_libraries / "copysim-hip-probe"};
+  Arguments arguments{"--", is_newer ? newer_probe : m_libraries / "copysim-hip-probe"};
   for (const Experiment& job : jobs) {
     arguments.push_back(fmt::format("{} {} {} {} {} {}", name_of(job.operation), name_of(job.timer),
                                     device(job.source), device(job.destination), job.workgroups,

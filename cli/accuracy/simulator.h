@@ -20,13 +20,15 @@ class Simulator {
   [[nodiscard]] std::vector<FractionalTime> run(const std::vector<Measurement>& rows,
                                                 const Values& changes) const;
 
+  [[nodiscard]] const std::filesystem::path& libraries() const { return m_libraries; }
+
  private:
   using Times = std::map<Experiment, FractionalTime>;
 
   void run_all(machine::Machine machine, Times& times) const;
   void run_bench(const std::vector<Experiment>& kinds, const std::vector<Bytes>& sizes,
                  Times& times) const;
-  void run_hip(const machine::Topology& topology, const std::vector<Experiment>& jobs,
+  void run_hip(const machine::Machine& machine, const std::vector<Experiment>& jobs,
                Times& times) const;
   void run_copysim(const char* command, const std::vector<std::string>& arguments, bool sdma) const;
 

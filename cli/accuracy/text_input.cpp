@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/tokenizer.hpp>
 #include <charconv>
 #include <cstring>
 #include <fstream>
+#include <iterator>
 #include <span>
+#include <sstream>
 
 namespace copysim::accuracy {
 namespace {
@@ -69,6 +72,8 @@ std::vector<Line> read_lines(const std::filesystem::path& file) {
     throw InputError(fmt::format("{} is binary or UTF-16; save it as UTF-8 text", file.string()));
   }
   if (all.starts_with(byte_order_mark)) all.erase(0, byte_order_mark.size());
+  // Text that is copied from a web page has these in place of spaces.
+  for (const char* space : {"\u00A0", "\u2007", "\u202F"}) boost::replace_all(all, space, " ");
 
   std::vector<Line> lines;
   std::size_t number = 1;
@@ -79,6 +84,12 @@ std::vector<Line> read_lines(const std::filesystem::path& file) {
     start = end + (all.compare(end, 2, "\r\n") == 0 ? 2 : 1);
   }
   return lines;
+}
+
+std::vector<std::string> words_of(std::string text) {
+  std::ranges::replace(text, ',', ' ');
+  std::istringstream in(text);
+  return {std::istream_iterator<std::string>(in), {}};
 }
 
 std::optional<double> to_number(std::string_view text) {

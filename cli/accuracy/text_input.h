@@ -16,11 +16,15 @@ struct Line {
   std::string text;
   std::string place;  ///< "FILE:LINE".
 
+  [[nodiscard]] bool mentions(std::string_view part) const { return text.find(part) != text.npos; }
   [[nodiscard]] InputError error(std::string_view problem) const;
 };
 
 /// Leaves out blank lines. Throws InputError unless it is a text file of at most 16 MiB.
 std::vector<Line> read_lines(const std::filesystem::path& file);
+
+/// Split at spaces and commas.
+std::vector<std::string> words_of(std::string text);
 
 /// Empty unless all of the text is a finite number that is not negative.
 std::optional<double> to_number(std::string_view text);

@@ -28,7 +28,10 @@ class TraceTimes {
 
   void operator()(const traces::Call& call) {
     if (call.error || !call.bytes || !call.name.starts_with("hsa_amd_memory_lock")) return;
-    keep({.experiment = {.operation = Operation::pin, .bytes = *call.bytes},
+    // A real device's trace does not say what was pinned, so the size stands for the range.
+    const bool is_first = m_pinned.insert(*call.bytes).second;
+    keep({.experiment = {.operation = is_first ? Operation::first_pin : Operation::pin,
+                         .bytes = *call.bytes},
           .time = call.end - call.start});
   }
 
@@ -92,6 +95,7 @@ class TraceTimes {
         .push_back(row);
   }
 
+  std::set<Bytes> m_pinned;
   std::vector<Span> m_spans;
   std::map<std::tuple<Operation, Device, Device, std::uint64_t>, std::vector<Observation>> m_groups;
   std::size_t m_overlapped = 0;

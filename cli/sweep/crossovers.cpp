@@ -74,11 +74,11 @@ void narrow(std::span<Search> searches, std::span<const std::uint64_t> sizes, do
   }
 }
 
-/// A tie goes to whoever led before.
+/// A lead is kept until it is beaten, so a tie is no crossover.
 Standing scan(const Contest& contest, std::span<const std::uint64_t> sizes,
               const Evaluate& evaluate) {
   Standing standing{contest};
-  std::optional<std::size_t> leader;
+  std::vector<std::string> leaders;
   std::uint64_t led_at = 0;
   for (const std::uint64_t size : sizes) {
     std::vector<Point> points;
@@ -89,23 +89,30 @@ Standing scan(const Contest& contest, std::span<const std::uint64_t> sizes,
     const auto time_of = [](const Outcome& outcome) { return outcome.time.value_or(never); };
     const auto best = std::ranges::min_element(outcomes, {}, time_of);
     if (best == outcomes.end() || !best->time) continue;
-    const std::size_t winner = best - outcomes.begin();
-    if (!leader) {
-      standing.first_winner = contest.rivals[winner];
-      leader = winner;
-    } else if (time_of(outcomes[*leader]) > *best->time) {
-      standing.crossovers.push_back(
-          {contest.rivals[*leader], contest.rivals[winner], led_at, size});
-      leader = winner;
+    std::vector<std::string> winners;
+    for (std::size_t index = 0; index < outcomes.size(); ++index) {
+      if (outcomes[index].time == best->time) winners.push_back(contest.rivals[index]);
     }
+    standing.has_ties |= winners.size() > 1;
+    const auto has_lost = [&](const std::string& rival) {
+      return std::ranges::count(winners, rival) == 0;
+    };
+    if (std::ranges::all_of(leaders, has_lost)) {
+      if (!leaders.empty())
+        standing.crossovers.push_back({leaders.front(), winners.front(), led_at, size});
+      leaders = winners;
+    }
+    std::erase_if(leaders, has_lost);
+    if (standing.crossovers.empty()) standing.first_winner = leaders.front();
     led_at = size;
   }
+  if (standing.crossovers.empty()) standing.unbeaten = leaders;
   return standing;
 }
 
 /// The machine's guesses, each halved and doubled, where that leaves a machine.
-std::vector<std::pair<std::string, std::string>> other_guesses(
-    const Point& fixed, const std::function<machine::Machine(const Point&)>& machine_at) {
+std::vector<std::pair<std::string, std::string>> other_guesses(const Point& fixed,
+                                                               const MachineAt& machine_at) {
   const machine::Machine machine = machine_at(fixed);
   std::vector<std::pair<std::string, std::string>> guesses;
   for (const auto& [key, text] : machine::values_of(machine)) {
@@ -192,9 +199,59 @@ std::vector<Standing> find_crossovers(std::span<const Contest> contests,
   return standings;
 }
 
+Extremes find_extremes(const Contest& duel, std::uint64_t size, const MachineAt& machine_at,
+                       const Evaluate& evaluate) {
+  // How much longer the second rival takes than the first, with each set of changes.
+  const auto leads_with = [&](const std::vector<Point>& changes) {
+    std::vector<Point> points;
+    for (const Point& change : changes) {
+      for (const std::string& rival : duel.rivals) {
+        points.emplace_back(point_at(duel, rival, size)).insert(change.begin(), change.end());
+      }
+    }
+    const std::vector<Outcome> outcomes = evaluate(points);
+    std::vector<std::optional<Time>> leads(changes.size());
+    for (std::size_t index = 0; index < leads.size(); ++index) {
+      const auto [first, second] =
+          std::pair{outcomes[2 * index].time, outcomes[2 * index + 1].time};
+      if (first && second) leads[index] = *second - *first;
+    }
+    return leads;
+  };
+
+  std::map<std::string, std::vector<std::string>> others;
+  std::map<std::string, Point> sections;
+  const auto section_of = [](const std::string& key) { return key.substr(0, key.find('.')); };
+  for (const auto& [key, value] : other_guesses(duel.fixed, machine_at)) {
+    others[key].push_back(value);
+    sections[section_of(key)][key] = value;
+  }
+  // Most sections of a machine have no part in a copy, and one run shows that for all their keys.
+  const std::optional<Time> usual = leads_with({{}}).front();
+  std::vector<Point> trials;
+  for (const auto& [name, change] : sections) {
+    if (!usual || leads_with({change}).front() == usual) continue;
+    for (const auto& entry : change) trials.push_back({entry});
+  }
+
+  Extremes extremes;
+  std::map<std::string, Time> effects;
+  const std::vector<std::optional<Time>> leads = leads_with(trials);
+  for (std::size_t index = 0; index < trials.size(); ++index) {
+    if (!leads[index] || leads[index] == usual) continue;
+    const auto& [key, value] = *trials[index].begin();
+    const std::size_t helped = leads[index] > usual ? 0 : 1;
+    extremes.changes.at(helped)[key] = value;
+    if (others[key].size() > 1) extremes.changes.at(1 - helped)[key] = others[key].front();
+    effects[extremes.keys.emplace_back(key)] = abs(*leads[index] - *usual);
+  }
+  std::ranges::stable_sort(extremes.keys, std::greater{},
+                           [&](const std::string& key) { return effects[key]; });
+  return extremes;
+}
+
 void find_shifts(std::span<Standing> standings, std::span<const std::uint64_t> sizes,
-                 const std::function<machine::Machine(const Point&)>& machine_at,
-                 const Evaluate& evaluate) {
+                 const MachineAt& machine_at, const Evaluate& evaluate) {
   for (Standing& standing : standings) {
     if (standing.crossovers.empty()) continue;
     auto guesses = other_guesses(standing.contest.fixed, machine_at);

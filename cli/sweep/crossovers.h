@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "cli/sweep/axis.h"
 #include "cli/sweep/jobs.h"
 #include "model/machine/machine.h"
@@ -35,7 +37,23 @@ struct Standing {
   Contest contest;
   std::string first_winner;  ///< At the smallest size. Empty if every point failed.
   std::vector<Crossover> crossovers;
+  /// Those that no rival beats at any size. There are several if they tie.
+  std::vector<std::string> unbeaten;
+  bool has_ties = false;  ///< For the lead, at some size.
 };
+
+using MachineAt = std::function<machine::Machine(const Point&)>;
+
+/// The machine's guesses, all halved or doubled at once: each the way that helps the first of two
+/// rivals, and each the way that helps the second.
+struct Extremes {
+  std::array<Point, 2> changes;
+  std::vector<std::string> keys;  ///< Those that matter, and the most first.
+};
+
+/// `duel` has two rivals, which are compared at `size`.
+Extremes find_extremes(const Contest& duel, std::uint64_t size, const MachineAt& machine_at,
+                       const Evaluate& evaluate);
 
 /// Finds each change of winner between neighbouring `sizes`, and narrows it to 1% by bisection.
 std::vector<Standing> find_crossovers(std::span<const Contest> contests,
@@ -44,7 +62,6 @@ std::vector<Standing> find_crossovers(std::span<const Contest> contests,
 
 /// Finds the crossovers again to 5%, with each guessed parameter in turn halved and doubled.
 void find_shifts(std::span<Standing> standings, std::span<const std::uint64_t> sizes,
-                 const std::function<machine::Machine(const Point&)>& machine_at,
-                 const Evaluate& evaluate);
+                 const MachineAt& machine_at, const Evaluate& evaluate);
 
 }  // namespace copysim::sweep

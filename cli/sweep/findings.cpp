@@ -34,6 +34,7 @@ std::vector<Row> best_of(const std::vector<Row>& rows) {
     std::erase_if(work, [](const auto& entry) { return is_setting({entry.first}); });
     const auto [place, is_new] = places.try_emplace(work, best.size());
     if (is_new) best.push_back(row);
+    if (!is_new && row.outcome.time == best[place->second].outcome.time) ++best[place->second].ties;
     if (*row.outcome.time < *best[place->second].outcome.time) best[place->second] = row;
   }
   return best;
@@ -59,23 +60,53 @@ std::string everywhere(const std::string& winner, std::span<const std::uint64_t>
 
 Thresholds::Setting direct_threshold(const Standing& standing,
                                      std::span<const std::uint64_t> sizes) {
-  if (standing.contest.rivals.empty()) return {0, "no crossover: the BAR is small"};
+  if (standing.contest.rivals.empty()) return {0, "the BAR is small", {{0, 0}}};
   if (standing.first_winner != "direct")
-    return {0, "direct is not fastest even for the smallest size"};
-  if (standing.crossovers.empty()) return {sizes.back(), everywhere("direct", sizes)};
+    return {{}, "no crossover: direct is not fastest even for the smallest size"};
+  if (standing.crossovers.empty()) return {{}, everywhere("direct", sizes)};
   const Crossover& first = standing.crossovers.front();
   return {first.above, fmt::format("{} overtakes direct here", first.to)};
 }
 
 Thresholds::Setting pin_threshold(const Standing& standing, std::span<const std::uint64_t> sizes) {
   if (standing.crossovers.empty()) {
-    return {standing.first_winner == "pin" ? 0 : sizes.back(),
-            everywhere(standing.first_winner, sizes)};
+    return {{}, everywhere(standing.first_winner, sizes)};
   }
   const Crossover& last = standing.crossovers.back();
   if (last.to == "pin") return {last.below, "pin overtakes staged here"};
-  return {sizes.back(), fmt::format("pin wins at some sizes, but staged does from {} up",
-                                    readable(Bytes{last.above}))};
+  return {{},
+          fmt::format("pin wins at some sizes, but staged does from {} up",
+                      readable(Bytes{last.above}))};
+}
+
+using ThresholdRule = Thresholds::Setting (*)(const Standing&, std::span<const std::uint64_t>);
+
+/// Finds the threshold again with the guesses at their extremes.
+Thresholds::Setting with_range(ThresholdRule rule, const Standing& standing,
+                               std::span<const std::uint64_t> sizes, const Subject& subject,
+                               const Evaluate& evaluate) {
+  Thresholds::Setting setting = rule(standing, sizes);
+  if (!setting.size || setting.range) return setting;
+  const Crossover& crossover =
+      rule == direct_threshold ? standing.crossovers.front() : standing.crossovers.back();
+  const Extremes extremes = find_extremes(
+      {standing.contest.fixed, mode_axis, {crossover.from, crossover.to}}, crossover.above,
+      [&](const Point& point) { return subject.machine_at(point); }, evaluate);
+  setting.guesses = extremes.keys;
+
+  std::vector<Contest> contests(2, standing.contest);
+  for (std::size_t index = 0; index < contests.size(); ++index) {
+    contests[index].fixed.insert(extremes.changes.at(index).begin(),
+                                 extremes.changes.at(index).end());
+  }
+  std::set<std::uint64_t> found{*setting.size};
+  for (const Standing& extreme : find_crossovers(contests, sizes, evaluate)) {
+    const std::optional<std::uint64_t> size = rule(extreme, sizes).size;
+    if (!size) return setting;
+    found.insert(*size);
+  }
+  setting.range = {*found.begin(), *found.rbegin()};
+  return setting;
 }
 
 std::vector<Contest> contests_of(const Question& question) {
@@ -158,9 +189,11 @@ Findings answer(const Question& question, std::span<const Point> points, const E
   for (std::size_t first = 0; question.wants_thresholds && first < standings.size(); first += 3) {
     Point fixed = standings[first].contest.fixed;
     fixed.erase(direction_axis);
-    findings.thresholds.push_back({fixed, direct_threshold(standings[first], sizes),
-                                   pin_threshold(standings[first + 1], sizes),
-                                   pin_threshold(standings[first + 2], sizes)});
+    const auto setting = [&](ThresholdRule rule, std::size_t index) {
+      return with_range(rule, standings[first + index], sizes, question.subject, evaluate);
+    };
+    findings.thresholds.push_back({fixed, setting(direct_threshold, 0), setting(pin_threshold, 1),
+                                   setting(pin_threshold, 2)});
   }
   std::erase_if(standings, [](const Standing& standing) { return standing.first_winner.empty(); });
   if (question.wants_shifts) {

@@ -18,8 +18,11 @@ struct Question {
 /// The copy engine's three settings, for one value of each further axis.
 struct Thresholds {
   struct Setting {
-    std::uint64_t size = 0;
+    std::optional<std::uint64_t> size;  ///< Nothing without a crossover.
     std::string reason;
+    /// The least and the most that the machine's guesses allow. Nothing if they could undo it.
+    std::optional<std::pair<std::uint64_t, std::uint64_t>> range;
+    std::vector<std::string> guesses;  ///< Those that move it, and the most first.
   };
 
   Point fixed;
@@ -31,6 +34,7 @@ struct Thresholds {
 struct Row {
   Point point;
   Outcome outcome;
+  std::size_t ties = 0;  ///< Of a best row: how many others are as fast.
 };
 
 struct Findings {

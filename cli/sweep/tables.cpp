@@ -34,9 +34,13 @@ void describe_standing(const Standing& standing, Lines& lines) {
   std::ranges::transform(contest.rivals, std::back_inserter(rivals), name);
   lines.push_back(fmt::format("Crossovers of {}={}{}:", contest.axis, fmt::join(rivals, ","),
                               where(contest.fixed)));
-  if (standing.crossovers.empty()) {
-    lines.push_back(
-        fmt::format("  none: {} is fastest at every size", name(standing.first_winner)));
+  Lines unbeaten;
+  std::ranges::transform(standing.unbeaten, std::back_inserter(unbeaten), name);
+  if (unbeaten.size() > 1) {
+    lines.push_back(fmt::format("  none: {} tie at every size", fmt::join(unbeaten, " and ")));
+  } else if (!unbeaten.empty()) {
+    lines.push_back(fmt::format("  none: {} is fastest{} at every size", unbeaten.front(),
+                                standing.has_ties ? ", or ties," : ""));
   }
   for (const Crossover& crossover : standing.crossovers) {
     lines.push_back(fmt::format(
@@ -46,25 +50,65 @@ void describe_standing(const Standing& standing, Lines& lines) {
   }
 }
 
-void describe_thresholds(const Thresholds& found, Lines& lines) {
-  lines.push_back(fmt::format("Thresholds{}:", where(found.fixed)));
-  const auto& [fixed, direct, uploads, downloads] = found;
-  for (const auto& [name, setting] : {std::pair{"direct_below", &direct},
-                                      {"pin_uploads_above", &uploads},
-                                      {"pin_downloads_above", &downloads}}) {
-    lines.push_back(
-        fmt::format("  {:<20}{:>11}  {}", name, readable(Bytes{setting->size}), setting->reason));
+struct NamedThreshold {
+  std::string_view name;
+  std::string_view option;
+  std::string_view hcc_variable;
+  const Thresholds::Setting& setting;
+};
+
+std::array<NamedThreshold, 3> named(const Thresholds& found) {
+  return {{{"direct_below", "--direct-below", "HCC_H2D_STAGING_THRESHOLD", found.direct_below},
+           {"pin_uploads_above", "--pin-uploads-above", "HCC_H2D_PININPLACE_THRESHOLD",
+            found.pin_uploads_above},
+           {"pin_downloads_above", "--pin-downloads-above", "HCC_D2H_PININPLACE_THRESHOLD",
+            found.pin_downloads_above}}};
+}
+
+std::string certainty_of(const Thresholds::Setting& setting) {
+  const std::span most =
+      std::span{setting.guesses}.first(std::min<std::size_t>(setting.guesses.size(), 3));
+  if (!setting.range) {
+    return fmt::format("guesses could undo it, chiefly {}; measure before using it",
+                       fmt::join(most, ", "));
   }
-  lines.push_back(fmt::format(
-      "  C++:      {{.direct_below = {}, .pin_uploads_above = {}, .pin_downloads_above = {}}}",
-      direct.size, uploads.size, downloads.size));
+  return fmt::format("guesses allow {} to {}, chiefly {}", readable(Bytes{setting.range->first}),
+                     readable(Bytes{setting.range->second}), fmt::join(most, ", "));
+}
+
+void describe_thresholds(const Thresholds& found, Lines& lines) {
   lines.push_back(
-      fmt::format("  copysim:  --direct-below {} --pin-uploads-above {} --pin-downloads-above {}",
-                  direct.size, uploads.size, downloads.size));
-  lines.push_back(
-      fmt::format("  HCC:      HCC_H2D_STAGING_THRESHOLD={} HCC_H2D_PININPLACE_THRESHOLD={} "
-                  "HCC_D2H_PININPLACE_THRESHOLD={}",
-                  direct.size >> 10, uploads.size >> 10, downloads.size >> 10));
+      fmt::format("Thresholds{}, for buffers that are copied more than once:", where(found.fixed)));
+  Lines fields;
+  Lines options;
+  Lines variables;
+  for (const auto& [name, option, variable, setting] : named(found)) {
+    lines.push_back(fmt::format("  {:<20}{:>11}  {}", name,
+                                setting.size ? readable(Bytes{*setting.size}) : "none",
+                                setting.reason));
+    if (!setting.guesses.empty())
+      lines.push_back(fmt::format("{:35}{}", "", certainty_of(setting)));
+    if (!setting.size || !setting.range) continue;
+    fields.push_back(fmt::format(".{} = {}", name, *setting.size));
+    options.push_back(fmt::format("{} {}", option, *setting.size));
+    variables.push_back(fmt::format("{}={}", variable, *setting.size >> 10));
+  }
+  if (fields.empty()) return;
+  lines.push_back(fmt::format("  C++:      {{{}}}", fmt::join(fields, ", ")));
+  lines.push_back(fmt::format("  copysim:  {}", fmt::join(options, " ")));
+  lines.push_back(fmt::format("  HCC:      {}", fmt::join(variables, " ")));
+}
+
+Tree thresholds_json(const Thresholds& found) {
+  Tree json = {{"fixed", found.fixed}};
+  for (const NamedThreshold& each : named(found)) {
+    const Thresholds::Setting& setting = each.setting;
+    const std::string name{each.name};
+    json[name] = setting.size ? Tree(*setting.size) : Tree();
+    json["ranges"][name] = setting.range ? Tree(*setting.range) : Tree();
+    json["guesses"][name] = setting.guesses;
+  }
+  return json;
 }
 
 /// The settings among the points that ask for a compiler which does not exist.
@@ -104,7 +148,9 @@ Lines conclusions_of(const Question& question, const Findings& findings) {
   if (!question.wants_thresholds && !findings.best.empty()) {
     lines.emplace_back("Best:");
     for (const Row& row : findings.best) {
-      lines.push_back(fmt::format("  {}: {}", display(row.point), readable(*row.outcome.time)));
+      lines.push_back(
+          fmt::format("  {}: {}{}", display(row.point), readable(*row.outcome.time),
+                      row.ties != 0 ? fmt::format(", in a tie with {} more", row.ties) : ""));
     }
   }
   for (const std::string& caveat : caveats_of(question.subject, findings.rows)) {
@@ -165,7 +211,7 @@ std::string to_csv(const Question& question, const Findings& findings) {
   CsvWriter csv;
   for (const Axis& axis : question.axes) csv.text(axis.name);
   csv.text("time_ns", "error").end_row();
-  for (const auto& [point, outcome] : findings.rows) {
+  for (const auto& [point, outcome, ties] : findings.rows) {
     for (const Axis& axis : question.axes) csv.text(point.at(axis.name));
     csv.number(outcome.time ? std::to_string(outcome.time->count()) : "");
     csv.text(outcome.error).end_row();
@@ -193,10 +239,7 @@ std::string to_json(const Question& question, const Findings& findings, check::M
     }
   }
   for (const Thresholds& found : findings.thresholds) {
-    json["thresholds"].push_back({{"fixed", found.fixed},
-                                  {"direct_below", found.direct_below.size},
-                                  {"pin_uploads_above", found.pin_uploads_above.size},
-                                  {"pin_downloads_above", found.pin_downloads_above.size}});
+    json["thresholds"].push_back(thresholds_json(found));
   }
   json["conclusions"] = conclusions_of(question, findings);
   return json.dump(1, ' ', false, Tree::error_handler_t::replace) + '\n';

@@ -1,7 +1,6 @@
 #include "hsa_shim/driver/buffers.h"
 
 #include <span>
-#include "model/host/call_costs.h"
 
 namespace copysim::driver {
 
@@ -52,8 +51,7 @@ model::Allocation* BufferObjects::place(const Buffer& buffer, NodeId gpu, std::u
     if (offset != buffer.range.begin) {
       wanted.kind = MemoryKind::locked;
       wanted.hidden = true;
-      m_session.scheduler().spend(
-          model::time_to_acquire(m_platform.machine.host, wanted.kind, buffer.range));
+      m_session.spend_on_pin(AddressRange::of(offset, size));
     }
   }
   model::Allocation* allocation = m_platform.memory.map(wanted);
@@ -72,8 +70,7 @@ void BufferObjects::free(const kfd_ioctl_free_memory_of_gpu_args& request) {
   if ((freed.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) == 0) {
     BackingFile::discard(allocation.data, freed.range.size());
   } else if (allocation.kind == MemoryKind::locked) {
-    m_session.scheduler().spend(
-        model::time_to_release(m_platform.machine.host, MemoryKind::locked, freed.range));
+    m_session.spend_on_unpin(freed.range);
   }
 }
 

@@ -66,7 +66,15 @@ hsa_status_t init() {
     }
   }
   Driver::is_starting_runtime = true;
-  const Afterwards done([] { Driver::is_starting_runtime = false; });
+  // A gang's signals raise no interrupt, so ROCr's thread spins on them, and each copy then takes
+  // seconds to simulate. ROCr reads this variable only as it starts.
+  constexpr const char* gang_variable = "HSA_ENABLE_SDMA_GANG";
+  const bool is_gang_unset = std::getenv(gang_variable) == nullptr;
+  if (is_gang_unset) setenv(gang_variable, "0", 0);
+  const Afterwards done([=] {
+    Driver::is_starting_runtime = false;
+    if (is_gang_unset) unsetenv(gang_variable);
+  });
   return real.hsa_init();
 }
 

@@ -80,19 +80,22 @@ std::string gpu_properties(const model::Context& context, NodeId node) {
        {"capability", doorbells_of_64_bits | (reported::has_sram_ecc(gpu.target) ? sram_ecc : 0)}});
 }
 
-void write_links(const fs::path& folder, const machine::Topology& topology, NodeId from) {
+void write_links(const fs::path& folder, const model::Context& context, NodeId from) {
+  const machine::Topology& topology = context.topology;
   int count = 0;
   for (const NodeId to : topology.nodes()) {
     if (to == from) continue;
     const std::uint64_t flags =
         link_enabled | (topology.can_reach(from, to) ? 0 : link_without_peer_dma);
+    const auto [least, most] = reported::bandwidth_range(context.machine, topology, from, to);
     write(folder / std::to_string(count++) / "properties",
           lines({{"type",
                   link_types.at(static_cast<std::size_t>(reported::link_kind(topology, from, to)))},
                  {"node_from", index_of(from)},
                  {"node_to", index_of(to)},
                  {"weight", reported::distance(topology, from, to)},
-                 {"max_bandwidth", reported::megabytes_per_second(topology, from, to)},
+                 {"min_bandwidth", least},
+                 {"max_bandwidth", most},
                  {"flags", flags}}));
   }
 }
@@ -125,7 +128,7 @@ void write_node(const fs::path& folder, const model::Context& context, NodeId no
                  {"cache_line_size", reported::cache_line.count()},
                  {"type", data_cache_of_compute_units}}));
   }
-  write_links(folder / "io_links", context.topology, node);
+  write_links(folder / "io_links", context, node);
 }
 
 /// ROCr takes the CPU's name and caches from Linux's general files.

@@ -48,6 +48,34 @@ void CopyEngines::copy_by_sdma(std::uint32_t engine, const LinearCopy& copy,
   });
 }
 
+Address CopyEngines::follower_signal() {
+  constexpr std::int64_t start = model::SdmaWriter::Signals::follower_start;
+  if (m_follower_signals.empty() || m_follower_signals.front()->value() != 0) {
+    m_follower_signals.push_back(m_signals.make(start, Signals::Wakes::pollers_only));
+  } else {
+    m_follower_signals.push_back(m_follower_signals.front());
+    m_follower_signals.pop_front();
+    m_follower_signals.back()->layout->value = start;
+  }
+  return m_follower_signals.back()->handle().handle;
+}
+
+void CopyEngines::copy_as_gang(std::span<const EngineChoice::Share> shares, const LinearCopy& copy,
+                               const CopySignals& signals) {
+  for (const EngineChoice::Share& share : shares) {
+    require(sdma(share.engine).can_copy(share.size), HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  }
+  const std::vector<Address> dependencies = signals.dependency_addresses();
+  std::vector<Address> followers(shares.size() - 1);
+  std::ranges::generate(followers, [this] { return follower_signal(); });
+  m_session.scheduler().spend(m_session.platform().machine.host.submit);
+  model::submit_gang(
+      shares, copy.destination, copy.source,
+      {dependencies, signals.completion->handle().handle, signals.timed, followers},
+      [this](std::uint32_t engine) -> model::SdmaWriter& { return sdma(engine); },
+      m_session.origin());
+}
+
 void CopyEngines::submit(std::uint32_t engine, const LinearCopy& copy, const CopySignals& signals) {
   if (m_options.sdma) {
     copy_by_sdma(engine, copy, signals);
@@ -60,7 +88,13 @@ void CopyEngines::submit(std::uint32_t engine, const LinearCopy& copy, const Cop
 void CopyEngines::copy(const CopyAgents& ends, const LinearCopy& copy, const CopySignals& signals) {
   if ((ends.is_within_gpu() && copy.size >= m_options.forced_sdma_size) ||
       (ends.is_peer() && !m_options.peer_sdma)) {
-    blit(m_utility_blit).copy(copy, signals);
+    return blit(m_utility_blit).copy(copy, signals);
+  }
+  const bool may_gang =
+      m_options.sdma && m_options.gangs && m_session.platform().rocm.gangs_engines();
+  if (const auto shares = m_choice.gang_for(ends.source.node, ends.destination.node, copy.size);
+      may_gang && !shares.empty()) {
+    copy_as_gang(shares, copy, signals);
   } else {
     submit(m_choice.engine_for(ends.source.node, ends.destination.node), copy, signals);
   }

@@ -43,6 +43,9 @@ class CopyEngines {
   /// `add_payload` adds the packets that move the bytes.
   void submit_to_sdma(std::uint32_t engine, const CopySignals& signals, auto add_payload);
   void copy_by_sdma(std::uint32_t engine, const LinearCopy& copy, const CopySignals& signals);
+  void copy_as_gang(std::span<const model::EngineChoice::Share> shares, const LinearCopy& copy,
+                    const CopySignals& signals);
+  Address follower_signal();
   model::SdmaWriter& sdma(std::uint32_t engine);
   BlitQueue& blit(std::optional<BlitQueue>& queue);
 
@@ -53,6 +56,7 @@ class CopyEngines {
   model::EngineChoice m_choice{m_session.platform().machine, m_session.platform().topology};
   std::deque<OwnedMemory> m_rings;
   std::map<std::uint32_t, model::SdmaWriter> m_sdma;
+  std::deque<SharedSignal> m_follower_signals;  ///< In the order of their last use.
   std::optional<BlitQueue> m_upload_blit;
   std::optional<BlitQueue> m_utility_blit;
   std::uint32_t m_replaced_by_blit = 0;  ///< A bit for each engine.

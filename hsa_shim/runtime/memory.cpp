@@ -77,7 +77,7 @@ Address MemoryManager::lock(std::span<std::byte> host, std::span<const NodeId> g
   const AddressRange range = AddressRange::of(address_of(host.data()), Bytes{host.size()});
   if (gpus.empty()) return range.begin;
   require(is_mapped(range) && !m_space.may_be_device(range.begin), HSA_STATUS_ERROR);
-  spend(model::time_to_acquire(m_platform.machine.host, MemoryKind::locked, range));
+  m_session.spend_on_pin(range);
 
   Locks& locks = m_locks[range.begin];
   auto same = std::ranges::find_if(locks.ranges, [&](const model::Allocation* lock) {
@@ -104,7 +104,7 @@ void MemoryManager::unlock(Address address) {
       m_blocks.erase(events::AllocationId{lock->id});
     m_locks.erase(locks);
   }
-  spend(model::time_to_release(m_platform.machine.host, MemoryKind::locked, range));
+  m_session.spend_on_unpin(range);
 }
 
 model::Allocation* MemoryManager::allocation_at(Address address) {

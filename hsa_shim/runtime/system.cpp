@@ -21,6 +21,7 @@ bool variable_is(const char* name, std::string_view value) {
 Options Options::from_environment() {
   Options options{.sdma = !variable_is("HSA_ENABLE_SDMA", "0"),
                   .peer_sdma = !variable_is("HSA_ENABLE_PEER_SDMA", "0"),
+                  .gangs = !variable_is("HSA_ENABLE_SDMA_GANG", "0"),
                   .interrupts = !variable_is("HSA_ENABLE_INTERRUPT", "0"),
                   .fine_grained_over_pcie = variable_is("HSA_FORCE_FINE_GRAIN_PCIE", "1")};
   if (const char* size = std::getenv("HSA_FORCE_SDMA_SIZE"); size != nullptr && *size != '\0') {

@@ -19,6 +19,7 @@ struct Options {
 
   bool sdma = true;
   bool peer_sdma = true;
+  bool gangs = true;
   bool interrupts = true;
   bool fine_grained_over_pcie = false;
   /// Copies within one GPU use SDMA below this size.

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "model/machine/topology.h"
+#include "model/amd/submit/engine_choice.h"
 
-/// What a program is told about the machine, beyond the machine file. None of it affects a time.
+/// What a program is told about the machine, beyond the machine file.
 namespace copysim::hsa::reported {
 
 inline constexpr std::string_view cpu_name = "Simulated CPU";
@@ -59,6 +59,16 @@ inline std::uint32_t megabytes_per_second(const machine::Topology& topology, mac
   const auto capacity = [&](std::size_t wire) { return topology.wires()[wire].capacity.gb_per_s; };
   return std::lround(1000 *
                      capacity(std::ranges::min(topology.route(from, to).wires, {}, capacity)));
+}
+
+/// That of one link, and that of all which lie side by side. ROCr gangs engines by their ratio.
+inline std::pair<std::uint32_t, std::uint32_t> bandwidth_range(const machine::Machine& machine,
+                                                               const machine::Topology& topology,
+                                                               machine::NodeId from,
+                                                               machine::NodeId to) {
+  const std::uint32_t links = model::EngineChoice(machine, topology).reported_links(from, to);
+  const std::uint32_t least = megabytes_per_second(topology, from, to) / links;
+  return {least, least * links};
 }
 
 }  // namespace copysim::hsa::reported

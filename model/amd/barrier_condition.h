@@ -18,6 +18,8 @@ class BarrierCondition {
   [[nodiscard]] std::string describe() const;
   /// Never empty: an OR of no signals waits for the null one.
   [[nodiscard]] std::vector<Address> awaited() const;
+  /// Whether any signal has yet to be seen ready.
+  [[nodiscard]] bool has_signals() const { return !m_unmet.empty(); }
 
  private:
   struct Term {

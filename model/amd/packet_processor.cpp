@@ -158,29 +158,30 @@ void PacketProcessor::barrier(const QueuePointer& queue, Started& entry) {
   queue->last_barrier = entry.record.id;
   const auto condition =
       std::make_shared<BarrierCondition>(m_context, m_node, queue->label, entry.packet);
-  queue->ticket =
-      m_context.watch.add({.check =
-                               [this, queue, condition, &entry] {
-                                 if (!condition->holds(entry.record.causes)) return false;
-                                 // A queue that has blocked wakes as from a doorbell, and reads its
-                                 // signals again.
-                                 const Time waking =
-                                     m_context.machine.aql.doorbell +
-                                     m_context.topology.round_trip(m_node, machine::first_cpu);
-                                 later(queue, now() > entry.record.start ? waking : Time::zero(),
-                                       [this, queue, &entry] { finish(queue, entry); });
-                                 return true;
-                               },
-                           .describe =
-                               [queue, condition] {
-                                 return fmt::format("{} waits at a barrier for {}", queue->label,
-                                                    condition->describe());
-                               },
-                           .stall =
-                               [this, queue, condition] {
-                                 return MemoryWatch::Stall{queue->label, condition->awaited(),
-                                                           withheld_signals(*queue)};
-                               }});
+  // Reading the signals takes as long whether or not the barrier has had to wait for them. If only
+  // waiting cost time, a later barrier could end sooner.
+  Time reading{};
+  if (condition->has_signals()) {
+    reading = m_context.topology.round_trip(m_node, machine::first_cpu);
+    entry.record.traits.push_back(events::Trait::reads_signals);
+  }
+  queue->ticket = m_context.watch.add(
+      {.check =
+           [this, queue, condition, reading, &entry] {
+             if (!condition->holds(entry.record.causes)) return false;
+             later(queue, reading, [this, queue, &entry] { finish(queue, entry); });
+             return true;
+           },
+       .describe =
+           [queue, condition] {
+             return fmt::format("{} waits at a barrier for {}", queue->label,
+                                condition->describe());
+           },
+       .stall =
+           [this, queue, condition] {
+             return MemoryWatch::Stall{queue->label, condition->awaited(),
+                                       withheld_signals(*queue)};
+           }});
 }
 
 std::vector<Address> PacketProcessor::withheld_signals(const Queue& queue) {

@@ -52,13 +52,16 @@ void SdmaEngine::detach() {
   m_read = 0;
   m_batches.clear();
   m_running = false;
+  m_is_timing = false;
   m_job.reset();
   m_causes.clear();
   m_context.events.publish(&events::Observer::unit_abandoned, label());
 }
 
-void SdmaEngine::ring_doorbell(std::uint64_t write_pointer, const events::Origin& origin) {
-  const Batch batch{write_pointer, m_context.events.submit(origin, now())};
+void SdmaEngine::ring_doorbell(std::uint64_t write_pointer, const events::Origin& origin,
+                               std::shared_ptr<Gang> gang, bool is_follower) {
+  const Batch batch{write_pointer, m_context.events.submit(origin, now()), std::move(gang),
+                    is_follower};
   after(m_context.machine.sdma.doorbell, [this, batch] {
     m_batches.push_back(batch);
     if (!m_running) run();
@@ -85,6 +88,7 @@ void SdmaEngine::run() {
   m_running = true;
   while (!m_batches.empty()) {
     if (m_read < m_batches.front().end) {
+      if (now() < m_busy_until) return after(m_busy_until - now(), [this] { run(); });
       if (!execute(peek<Word>())) return;
       continue;
     }
@@ -119,13 +123,9 @@ bool SdmaEngine::execute(Word header) {
       if (header != sdma::Timestamp{}.header) break;
       m_context.memory.object<std::uint64_t>(m_node, take<sdma::Timestamp>().address.joined(),
                                              Access::write) = m_context.tick();
+      m_is_timing = !m_job;
       return true;
-    case sdma::Opcode::trap:
-      after(m_context.machine.sdma.packet, [this, event = take<sdma::Trap>().event] {
-        m_context.interrupt(event);
-        run();
-      });
-      return false;
+    case sdma::Opcode::trap: trap(); return false;
   }
   throw DeviceError::unsupported(fmt::format("SDMA packet {:#010x} (opcode {}, sub-opcode {})",
                                              header, bits(header, 0, 8), sdma::sub_opcode(header)));
@@ -175,6 +175,10 @@ void SdmaEngine::copy(const Box& box, const Layout& source, const Layout& destin
     }
     land(from, Access::read, box, source);
     land(to, Access::write, box, destination);
+    if (const Batch& batch = m_batches.front(); batch.is_follower) {
+      batch.gang->parts.push_back({AddressRange::of(source.start, box.width), Access::read});
+      batch.gang->parts.push_back({AddressRange::of(destination.start, box.width), Access::write});
+    }
     run();
   };
 
@@ -232,8 +236,12 @@ bool SdmaEngine::poll() {
       {.check =
            [this, packet, address, word, read_trip] {
              if (!poll_holds(packet, *word)) return false;
-             m_context.events.publish(&events::Observer::signal_seen, label(),
-                                      align_down(address, 8_B), m_causes);
+             if (m_job && m_batches.front().gang->has_followers) {
+               m_job->follower_signal = address;
+             } else {
+               m_context.events.publish(&events::Observer::signal_seen, label(),
+                                        align_down(address, 8_B), m_causes);
+             }
              after(read_trip, [this] { run(); });
              return true;
            },
@@ -266,36 +274,60 @@ void SdmaEngine::atomic() {
   });
 }
 
+/// The copy's signal has been written by now, so only the next copy waits for the interrupt.
+void SdmaEngine::trap() {
+  after(m_context.machine.sdma.packet, [this, event = take<sdma::Trap>().event] {
+    m_context.interrupt(event);
+    m_busy_until = now() + m_context.machine.sdma.interrupt;
+    run();
+  });
+}
+
 bool SdmaEngine::loses_completion(Address signal) {
-  if (!m_job || !m_context.events.drops_completion(m_job->record, signal)) return false;
+  if (!m_job || m_batches.front().is_follower || signal == m_job->follower_signal) return false;
+  if (!m_context.events.drops_completion(m_job->record, signal)) return false;
   close_job(std::nullopt);
   run();
   return true;
 }
 
 void SdmaEngine::signal_written(Address address) {
-  close_job(address);
+  if (m_job && address == m_job->follower_signal) {
+    m_job->record.end = now();  // This only tells ROCr that the follower's signal is free.
+  } else {
+    close_job(address);
+  }
   m_context.watch.recheck();
   run();
 }
 
 /// Returns how long the engine needs before this packet's data starts to move.
 Time SdmaEngine::open_job(events::Work work) {
-  if (m_job) return m_context.machine.sdma.packet;
+  const machine::Sdma& costs = m_context.machine.sdma;
+  if (m_job) return costs.packet;
+  if (m_batches.front().is_follower) {
+    m_job.emplace();
+    m_causes.clear();
+    return costs.setup;
+  }
   m_job = {.record = m_context.events.begin_operation(m_batches.front().submission, work, label(),
                                                       now())};
   m_job->record.engine = events::Engine::sdma;
   m_job->record.causes = std::exchange(m_causes, {});
   m_job->touches = m_context.events.start(m_job->record, m_batches.front().submission,
                                           events::Follows::all_copies);
-  return m_context.machine.sdma.setup;
+  if (!std::exchange(m_is_timing, false)) return costs.setup;
+  m_job->record.traits.push_back(events::Trait::timed);
+  return costs.setup + costs.timestamp;
 }
 
 View SdmaEngine::view(Address address, Bytes size, Access access) {
   try {
     return m_context.memory.view(m_node, address, size, access);
   } catch (const DeviceError&) {
-    m_context.events.publish(&events::Observer::operation_failed, m_job->record.id);
+    if (!m_batches.front().is_follower) {
+      m_context.events.publish(&events::Observer::operation_failed, m_job->record.id);
+    }
     throw;
   }
 }
@@ -316,7 +348,18 @@ void SdmaEngine::land(const View& view, Access access, const Box& box, const Lay
 
 void SdmaEngine::close_job(std::optional<Address> signal) {
   if (!m_job) return;
+  if (m_batches.front().is_follower) return m_job.reset();
   events::Operation& record = m_job->record;
+  Gang& gang = *m_batches.front().gang;
+  gang.has_finished = true;
+  if (!gang.parts.empty()) {
+    const Time end = record.end;
+    for (const auto& [range, access] : std::exchange(gang.parts, {})) {
+      land(view(range.begin, range.size(), access), access, {.width = range.size()}, {});
+    }
+    record.end = end;
+    record.traits.push_back(events::Trait::ganged);
+  }
   m_job->footprint.describe(record, m_context.topology, m_node);
   // Only the fence and the trap of an interrupt follow a completion.
   if (m_read >= m_batches.front().end) record.traits.push_back(events::Trait::no_interrupt);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 
 #include "model/amd/box.h"
@@ -11,6 +12,19 @@
 
 namespace copysim::model {
 
+/// One copy that ROCr has split over several engines. The first of them, the leader, waits for the
+/// others and signals the completion. Observers are told of one operation, the leader's.
+struct Gang {
+  struct Part {
+    AddressRange range;
+    Access access{};
+  };
+
+  bool has_followers = false;
+  bool has_finished = false;
+  std::vector<Part> parts;  ///< What the followers have read and written.
+};
+
 /// A DMA engine. It executes the packets of one ring, in order.
 class SdmaEngine : public Unit {
  public:
@@ -20,13 +34,17 @@ class SdmaEngine : public Unit {
   void attach(const SdmaRing& ring) { m_ring = ring; }
   /// Abandons whatever the ring had not finished. The pointers restart from zero.
   void detach();
-  void ring_doorbell(std::uint64_t write_pointer, const events::Origin& origin);
+  /// Most gangs are a leader alone.
+  void ring_doorbell(std::uint64_t write_pointer, const events::Origin& origin,
+                     std::shared_ptr<Gang> gang, bool is_follower);
 
  private:
   /// What one doorbell submitted.
   struct Batch {
     std::uint64_t end = 0;
     events::Submission submission;
+    std::shared_ptr<Gang> gang;
+    bool is_follower = false;
   };
 
   /// The data packets from one completion to the next, which a trace shows as one operation.
@@ -34,6 +52,8 @@ class SdmaEngine : public Unit {
     events::Operation record;
     Footprint footprint;
     Touches* touches = nullptr;
+    /// The signal of the follower that it last waited for.
+    Address follower_signal = 0;
   };
 
   void run();
@@ -46,6 +66,7 @@ class SdmaEngine : public Unit {
   bool poll();
   void fence();
   void atomic();
+  void trap();
 
   Time open_job(events::Work work);
   void close_job(std::optional<Address> signal);
@@ -63,6 +84,8 @@ class SdmaEngine : public Unit {
   std::uint64_t m_read = 0;
   std::deque<Batch> m_batches;  ///< Those whose doorbells have arrived.
   bool m_running = false;
+  bool m_is_timing = false;  ///< A timestamp precedes the next job.
+  Time m_busy_until{};
   MemoryWatch::Ticket m_poll{};
   std::optional<Job> m_job;
   std::vector<events::Cause> m_causes;  ///< Of the next job.

@@ -49,8 +49,10 @@ std::vector<Demand> Channels::demands(const Load& load) const {
       // Every packet is acknowledged the other way, and a read has a request go that way first.
       const Bytes with_data = reads ? link.read_header + link.acknowledgement : link.write_header;
       const Bytes against = (reads ? link.request : Bytes{}) + link.acknowledgement;
-      add(index, (stream.bytes + with_data * packets).as_double());
-      add(wire.reverse, (against * packets).as_double());
+      const double efficiency = route.efficiency * (reads ? link.read_efficiency : 1);
+      const double forward = (stream.bytes + with_data * packets).as_double() / efficiency;
+      add(index, forward);
+      add(wire.reverse, (against * packets).as_double() + link.duplex_cost * forward);
     }
   }
   if (load.cycles > 0) add(simd_channel(load.initiator), load.cycles);

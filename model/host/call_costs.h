@@ -7,7 +7,7 @@
 /// call costs `Host::call` besides, and each doorbell `Host::submit`.
 namespace copysim::model {
 
-/// Of an allocation or a pin. Only a pin's range need say where it starts.
+/// Of an allocation.
 inline Time time_to_acquire(const machine::Host& host, events::MemoryKind kind,
                             AddressRange range) {
   return kind == events::MemoryKind::device ? host.allocate : host.pin.over(range);
@@ -16,6 +16,31 @@ inline Time time_to_acquire(const machine::Host& host, events::MemoryKind kind,
 inline Time time_to_release(const machine::Host& host, events::MemoryKind kind,
                             AddressRange range) {
   return kind == events::MemoryKind::device ? host.allocate : host.unpin.over(range);
+}
+
+/// Of pinning the program's own memory, of which `known_pages` have been pinned before.
+inline Time time_to_pin(const machine::Machine& machine, machine::RocmRelease release,
+                        AddressRange range, std::uint64_t known_pages) {
+  const machine::PagedCost& pin = machine.host.pin;
+  if (!release.keeps_registrations()) return pin.over(range);
+  const std::uint64_t pages = range.whole_pages().size().count() / page_size.count();
+  if (known_pages >= pages) return machine.rocm.repin;
+  const auto new_pages = static_cast<std::int64_t>(pages - known_pages);
+  return pin.fixed + (pin.per_page + machine.rocm.register_page) * new_pages;
+}
+
+inline Time time_to_unpin(const machine::Machine& machine, machine::RocmRelease release,
+                          AddressRange range) {
+  return release.keeps_registrations() ? Time::zero() : machine.host.unpin.over(range);
+}
+
+/// What HIP's own code takes over the calls that `activity` counts.
+inline Time time_in_hip(const machine::HipCosts& costs, const events::HostActivity& activity) {
+  const auto count = [](const std::optional<std::uint64_t>& calls) {
+    return static_cast<std::int64_t>(calls.value_or(0));
+  };
+  return costs.call * count(activity.hip_calls) + costs.copy * count(activity.hip_copies) +
+         costs.launch * count(activity.hip_launches) + costs.event * count(activity.hip_events);
 }
 
 /// Waits that follow each other closely are one synchronisation, and only the first pays.

@@ -26,8 +26,15 @@ Load cpu_copy_load(const machine::Host& host, const machine::Topology& topology,
   const AddressRange read = source ? cached_part(*source, Access::read) : AddressRange{};
   const AddressRange written = cached_part(destination, Access::write);
 
-  // Reading and writing host memory take turns in the core. The BAR works beside it.
-  load.at_least = std::max(load.at_least, cache.copy(read, written));
+  // A store cannot start until its load is back, so a write through the BAR waits for its source.
+  // Stores to host memory hide behind the far slower reads through the BAR.
+  const FractionalTime in_host_memory = cache.copy(read, written);
+  if (topology.is_gpu(destination.memory)) {
+    load.at_least += in_host_memory;
+    load.delay = host.bar_flush;
+  } else {
+    load.at_least = std::max(load.at_least, in_host_memory);
+  }
   return load;
 }
 

@@ -9,6 +9,7 @@
 #include "common/address.h"
 #include "common/enum_names.h"
 #include "common/units.h"
+#include "model/machine/rocm.h"
 #include "model/machine/videocore.h"
 
 /// What a machine is made of. settings.h gives each quantity its key, range and meaning.
@@ -69,6 +70,7 @@ struct Host {
   double device_penalty = 0;
   double snoop_ns_per_kib = 0;
   Bandwidth bar_write;
+  Time bar_flush{};
   Bytes bar_read_outstanding;
   Time call{};
   Time clock_read{};
@@ -90,6 +92,8 @@ struct Protocol {
   Bytes request;
   Bytes acknowledgement;
   double utilisation = 0;
+  double read_efficiency = 1;
+  double duplex_cost = 0;
   Time latency{};
 };
 
@@ -99,6 +103,7 @@ struct HostLink {
   bool xgmi = false;
   double gigatransfers = 0;
   Bytes peer_payload;
+  double peer_efficiency = 1;
   Protocol protocol;
 };
 
@@ -150,6 +155,8 @@ struct Sdma {
   Bytes outstanding;
   Time doorbell{};
   Time setup{};
+  Time timestamp{};
+  Time interrupt{};
   Time packet{};
   Time row{};
 };
@@ -184,6 +191,7 @@ struct Machine {
   Gpu gpu;
   Sdma sdma;
   Aql aql;
+  Rocm rocm;
   VideoCore vc4;
   std::map<std::string, Provenance, std::less<>> provenance;  ///< By key.
 };

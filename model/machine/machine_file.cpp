@@ -127,10 +127,30 @@ void apply_top_level(Machine& machine, std::string_view key, const toml::node& n
   }
 }
 
-/// What was fitted to one machine is a guess for another.
+/// What was fitted to one machine is a guess for another, unless it is a cost of software.
 void mark_as_borrowed(Machine& base) {
   for (auto& [key, provenance] : base.provenance) {
-    if (provenance.basis == Basis::fitted) provenance = {Basis::guess, "as " + base.name};
+    if (provenance.basis == Basis::fitted && !is_of_software(key))
+      provenance = {Basis::guess, "as " + base.name};
+  }
+}
+
+/// A whole machine as an earlier copysim printed it, with no section `rocm`, has the costs that
+/// later keys stand for in its other values. Those of the root preset must not be added to them.
+void neutralise_later_keys(const Editor& editor, const toml::table& table) {
+  const auto is_given = [&](const Setting& setting) {
+    return table.at_path(setting.key).node() != nullptr;
+  };
+  const auto is_lacking = [&](const Setting& setting) {
+    const bool is_of_engines = setting.key.starts_with("sdma.") || setting.key.starts_with("aql.");
+    return is_of_engines && setting.neutral.empty() && !is_given(setting);
+  };
+  if (table.contains("base") || table.contains("rocm") ||
+      std::ranges::any_of(editor.settings, is_lacking))
+    return;
+  for (const Setting& setting : editor.settings) {
+    if (setting.neutral.empty() || is_given(setting)) continue;
+    apply(editor, setting.key, toml::parse(fmt::format("value = {}", setting.neutral)).at("value"));
   }
 }
 
@@ -170,6 +190,7 @@ Machine from_table(const toml::table& table, std::string_view origin, std::strin
       located(inner.second, [&] { apply(editor, key, inner.second); });
     }
   }
+  neutralise_later_keys(editor, table);
   return machine;
 }
 

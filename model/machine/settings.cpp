@@ -30,6 +30,11 @@ void append(Settings& all, std::string_view section, Settings more) {
   }
 }
 
+Setting added(Setting setting, std::string_view neutral) {
+  setting.neutral = neutral;
+  return setting;
+}
+
 Settings of(Memory& memory) {
   return {
       {"memory_mib", &memory.size, "capacity", {16, 1 << 21}, 1_MiB},
@@ -47,6 +52,13 @@ Settings of(Protocol& link) {
       {"request_bytes", &link.request, "size of a read request", overhead},
       {"ack_bytes", &link.acknowledgement, "sent back for each packet, on average", overhead},
       {"utilisation", &link.utilisation, "share of the line left for packets", fraction},
+      added({"read_efficiency", &link.read_efficiency, "share of that which reads get", fraction},
+            "1"),
+      added({"duplex_cost",
+             &link.duplex_cost,
+             "share of a packet's time that the other direction loses",
+             {0, 1}},
+            "0"),
       {"latency_ns", &link.latency, "one way", delay},
   };
 }
@@ -63,31 +75,40 @@ Settings of(Host& host) {
       {"first_cache_kib", &host.first_cache.size, "a faster cache within it, or 0", cache_size,
        1_KiB},
       {"first_cache_copy_gb_per_s", &host.first_cache.copy, "memcpy within that one", rate},
-      {"shared_cache_kib", &host.shared_cache.size, "what one core gets of a slower cache, or 0",
-       cache_size, 1_KiB},
+      added({"shared_cache_kib", &host.shared_cache.size,
+             "what one core gets of a slower cache, or 0", cache_size, 1_KiB},
+            "0"),
       {"shared_cache_copy_gb_per_s", &host.shared_cache.copy, "memcpy within that one", rate},
       {"streaming_from_kib", &host.streaming_from,
        "memcpy bypasses the caches from this size, or 0 for never", cache_size, 1_KiB},
       {"streaming_copy_gb_per_s", &host.streaming_copy, "such a memcpy", rate},
-      {"read_share", &host.read_share, "share of a memcpy's time that its source decides", {0, 1}},
-      {"device_penalty",
-       &host.device_penalty,
-       "share of the fast cache's gain that a line loses when a GPU touches it",
-       {0, 1}},
+      added({"read_share",
+             &host.read_share,
+             "share of a memcpy's time that its source decides",
+             {0, 1}},
+            "0.5"),
+      added({"device_penalty",
+             &host.device_penalty,
+             "share of the fast cache's gain that a line loses when a GPU touches it",
+             {0, 1}},
+            "1"),
       {"snoop_ns_per_kib",
        &host.snoop_ns_per_kib,
        "a GPU's delay for lines that the fast cache holds",
        {0, 1e6}},
-      {"bar_write_gb_per_s", &host.bar_write, "most that one core writes through the BAR", rate},
+      {"bar_write_gb_per_s", &host.bar_write, "one core's stores through the BAR", rate},
+      added({"bar_flush_ns", &host.bar_flush, "making such a write visible to the GPU", delay},
+            "0"),
       {"bar_read_outstanding_bytes", &host.bar_read_outstanding, "BAR reads in flight", window},
       {"call_ns", &host.call, "any HSA call", {1, delay.highest}},
       {"clock_read_ns", &host.clock_read, "reading a clock", {1, delay.highest}},
       {"yield_ns", &host.yield, "sched_yield", {1, delay.highest}},
       {"submit_ns", &host.submit, "writing packets and ringing a doorbell", delay},
       {"allocate_ns", &host.allocate, "allocating or freeing device memory", delay},
-      {"pin_ns", &host.pin.fixed, "locking or allocating host memory", delay},
+      {"pin_ns", &host.pin.fixed, "pinning or allocating host memory", delay},
       {"pin_page_ns", &host.pin.per_page, "added for each 4 KiB page", delay},
-      {"unpin_ns", &host.unpin.fixed, "unlocking or freeing host memory", delay},
+      {"unpin_ns", &host.unpin.fixed, "freeing host memory, or before ROCm 5.6 unpinning it",
+       delay},
       {"unpin_page_ns", &host.unpin.per_page, "added for each 4 KiB page", delay},
       {"wait_ns", &host.wait, "beginning to wait, once for waits in a row", delay},
       {"wake_spinning_ns", &host.wake_spinning, "from a signal to a spinning waiter", delay},
@@ -103,6 +124,9 @@ Settings of(HostLink& link) {
       {"gigatransfers", &link.gigatransfers, "GT/s on each lane, if it is xGMI", lane_rate},
       {"peer_payload_bytes", &link.peer_payload,
        "most data in a packet that a CPU passes between GPUs", payload},
+      added({"peer_efficiency", &link.peer_efficiency,
+             "share of the link's rate that such packets get", fraction},
+            "1"),
   };
 }
 
@@ -156,6 +180,10 @@ Settings of(Sdma& sdma) {
       {"outstanding_bytes", &sdma.outstanding, "reads that one engine keeps in flight", window},
       {"doorbell_ns", &sdma.doorbell, "from a doorbell to the first packet", delay},
       {"setup_ns", &sdma.setup, "cache flush and pipeline start, once a copy", delay},
+      added({"timestamp_ns", &sdma.timestamp, "added to a copy that the engine times", delay}, "0"),
+      added({"interrupt_ns", &sdma.interrupt, "raising an interrupt keeps it from the next copy",
+             delay},
+            "0"),
       {"packet_ns", &sdma.packet, "a fence, a trap or a further rectangle packet", delay},
       {"row_ns", &sdma.row, "least time for one row of a rectangle", delay},
   };
@@ -167,6 +195,29 @@ Settings of(Aql& aql) {
       {"packet_ns", &aql.packet, "fetching and decoding one packet", delay},
       {"launch_ns", &aql.launch, "acquire fence and wave launch, once a kernel", delay},
       {"release_ns", &aql.release, "release fence, once a kernel or barrier", delay},
+  };
+}
+
+Settings of(Rocm& rocm) {
+  return {
+      added(
+          {"release", &rocm.release, R"(such as "5.7", or "loaded" for that of the program's HIP)"},
+          "5.5"),
+      added({"register_page_ns", &rocm.register_page,
+             "from 5.6, added for each page that is pinned for the first time", delay},
+            "0"),
+      added({"repin_ns", &rocm.repin, "from 5.6, pinning pages that were pinned before", delay},
+            "0"),
+  };
+}
+
+Settings of(HipCosts& hip) {
+  return {
+      added({"copy_ns", &hip.copy, "HIP's own code in a copy or a fill", delay}, "0"),
+      added({"launch_ns", &hip.launch, "in a kernel launch", delay}, "0"),
+      added({"event_ns", &hip.event, "in hipEventRecord", delay}, "0"),
+      added({"call_ns", &hip.call, "in a call that waits, queries, allocates or creates", delay},
+            "0"),
   };
 }
 
@@ -243,6 +294,9 @@ std::vector<Setting> settings_of(Machine& machine) {
   append(all, "gpu", of(machine.gpu.memory));
   append(all, "sdma", of(machine.sdma));
   append(all, "aql", of(machine.aql));
+  append(all, "rocm", of(machine.rocm));
+  std::uint32_t major = Rocm::first_major;
+  for (HipCosts& hip : machine.rocm.hip) append(all, fmt::format("hip{}", major++), of(hip));
   return all;
 }
 

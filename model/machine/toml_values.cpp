@@ -5,6 +5,8 @@
 namespace copysim::machine {
 namespace {
 
+constexpr std::string_view loaded_release = "loaded";
+
 class Assigner {
  public:
   Assigner(const Setting& setting, const toml::node& value) : m_setting(setting), m_value(value) {}
@@ -17,6 +19,13 @@ class Assigner {
   void operator()(bool* field) const { *field = exact<bool>("true or false"); }
   void operator()(std::string* field) const { *field = exact<std::string>("text"); }
   void operator()(Target* field) const { *field = enum_from_toml<Target>(m_setting.key, m_value); }
+
+  void operator()(std::optional<RocmRelease>* field) const {
+    const std::string text = m_value.is_floating_point() ? fmt::to_string(m_value.value_or(0.0))
+                                                         : m_value.value_or(to_text(m_value));
+    *field = RocmRelease::parse(text);
+    if (!*field && text != loaded_release) refuse(R"(a release such as "5.7", or "loaded")");
+  }
 
   void operator()(std::vector<XgmiBundle>* field) const {
     constexpr std::string_view shape = "a list such as [[0, 1, 2]]: two GPUs and a link count";
@@ -74,6 +83,10 @@ struct Printer {
   std::string operator()(const std::string* field) const { return toml_string(*field); }
   std::string operator()(const Target* field) const {
     return fmt::format("\"{}\"", name_of(*field));
+  }
+  std::string operator()(const std::optional<RocmRelease>* field) const {
+    return toml_string(*field ? fmt::format("{}.{}", (*field)->major, (*field)->minor)
+                              : std::string{loaded_release});
   }
   std::string operator()(const Bytes* field) const {
     return fmt::to_string(field->count() / unit.count());

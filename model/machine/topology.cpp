@@ -159,6 +159,7 @@ Route Topology::route_along(std::vector<std::size_t> wires) const {
     route.latency += wire.protocol.latency;
     // CPUs cut up the packets that they pass from one GPU to another.
     if (!between_gpus || is_gpu(wire.from)) continue;
+    if (wire.kind != LinkKind::socket) route.efficiency = m_machine.host_link.peer_efficiency;
     route.payload =
         std::min(route.payload, wire.kind == LinkKind::socket ? m_machine.socket_link.peer_payload
                                                               : m_machine.host_link.peer_payload);

@@ -39,6 +39,8 @@ struct Route {
   Time latency{};
   /// The most that a packet carries, where the route has a limit of its own.
   Bytes payload = 1_GiB;
+  /// The share of each wire's rate that this route's traffic gets.
+  double efficiency = 1;
 };
 
 /// The nodes of a machine, the links between them, and the way that traffic takes.

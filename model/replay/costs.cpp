@@ -36,13 +36,14 @@ Time MachineCosts::resumes_at(Time begin, Time ready, bool may_sleep) const {
 }
 
 Time MachineCosts::cost_of(const std::optional<traces::HostActivity>& activity,
-                           std::int64_t own_calls) const {
+                           std::int64_t own_calls, std::optional<machine::RocmRelease> hip) const {
   const traces::HostActivity usual;
   const traces::HostActivity& counts = activity ? *activity : usual;
   const machine::Host& host = machine.host;
   return host.call * (static_cast<std::int64_t>(counts.calls.value_or(1)) - own_calls) +
          host.clock_read * static_cast<std::int64_t>(counts.clock_reads.value_or(0)) +
-         host.yield * static_cast<std::int64_t>(counts.yields.value_or(0));
+         host.yield * static_cast<std::int64_t>(counts.yields.value_or(0)) +
+         model::time_in_hip(machine.rocm.hip_costs(machine.rocm.release_with(hip)), counts);
 }
 
 FractionalTime MachineCosts::wave_time(const traces::Operation& kernel, double grid_scale) const {

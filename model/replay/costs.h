@@ -28,7 +28,7 @@ class MachineCosts {
 
   /// What the thread's calls and clock reads cost, apart from the record's `own_calls`.
   [[nodiscard]] Time cost_of(const std::optional<traces::HostActivity>& activity,
-                             std::int64_t own_calls) const;
+                             std::int64_t own_calls, std::optional<machine::RocmRelease> hip) const;
 
   /// How long a kernel's waves need if nothing else holds them up. A runtime sizes its own kernels'
   /// grids by the GPU, and `grid_scale` allows for that.

@@ -113,14 +113,37 @@ std::uint32_t Hardware::engine_for(const Operation& copy) {
                                 m_target.node(copy.traffic.back().memory));
 }
 
-void Hardware::submit_to_engine(PendingOperation& pending, const traces::Call* call) {
-  Operation& copy = pending.operation;
-  const std::pair engine{m_target.node(copy.unit), engine_for(copy)};
-  if (!m_engines.contains(engine)) {
-    m_engines.try_emplace(engine, m_platform, engine.first, engine.second,
+/// A copy that could have been ganged and was not, because the program said so, stays whole.
+std::vector<model::EngineChoice::Share> Hardware::gang_for(const Operation& copy,
+                                                           const traces::Call* call) const {
+  if (copy.direction != traces::Direction::p2p) return {};
+  const auto shares_on = [&](const MachineCosts& costs) {
+    if (!costs.machine.rocm.release_with(m_index.hip).gangs_engines())
+      return std::vector<model::EngineChoice::Share>{};
+    return model::EngineChoice(costs.machine, costs.topology)
+        .gang_for(costs.node(copy.traffic.front().memory), costs.node(copy.traffic.back().memory),
+                  copy.bytes);
+  };
+  const bool names_no_engine = call != nullptr && call->name == "hsa_amd_memory_async_copy";
+  const bool may_gang =
+      has_trait(copy, traces::Trait::ganged) ||
+      (names_no_engine && (m_recorded == nullptr || shares_on(*m_recorded).empty()));
+  return may_gang ? shares_on(m_target) : std::vector<model::EngineChoice::Share>{};
+}
+
+model::SdmaWriter& Hardware::writer_of(NodeId gpu, std::uint32_t engine) {
+  const std::pair key{gpu, engine};
+  if (!m_engines.contains(key)) {
+    m_engines.try_emplace(key, m_platform, gpu, engine,
                           m_memory.allocate(sdma_ring_size + page_size), sdma_ring_size,
                           [this](const auto& has_room) { await_room(has_room); });
   }
+  return m_engines.at(key);
+}
+
+void Hardware::submit_to_engine(PendingOperation& pending, const traces::Call* call) {
+  Operation& copy = pending.operation;
+  const NodeId gpu = m_target.node(copy.unit);
   for (const traces::SignalId signal :
        call != nullptr ? call->dependencies : decltype(call->dependencies){}) {
     pending.dependencies.push_back(gate_for(copy, signal));
@@ -130,15 +153,29 @@ void Hardware::submit_to_engine(PendingOperation& pending, const traces::Call* c
         pending.completion + offsetof(model::aql::Signal, end_tick);
   }
 
-  model::SdmaWriter::Packets packets({pending.dependencies, pending.completion});
-  add_payload(packets, copy, pending.destination, pending.source);
-  const std::span<const std::byte> bytes = packets.finish();
-  model::SdmaWriter& writer = m_engines.at(engine);
-  if (!writer.can_hold(Bytes{bytes.size()})) {
-    throw InputError("a copy in the trace is more than an SDMA ring holds");
-  }
+  using Signals = model::SdmaWriter::Signals;
+  Signals signals{pending.dependencies, pending.completion, has_trait(copy, traces::Trait::timed)};
   // The model hands this origin back with the finished operation.
-  writer.submit(bytes, {.call = copy.id});
+  const events::Origin origin{.call = copy.id, .thread = copy.thread};
+  const std::vector<model::EngineChoice::Share> shares = gang_for(copy, call);
+  std::erase(copy.traits, traces::Trait::ganged);
+  if (shares.empty()) {
+    model::SdmaWriter::Packets packets(signals);
+    add_payload(packets, copy, pending.destination, pending.source);
+    const std::span<const std::byte> bytes = packets.finish();
+    model::SdmaWriter& writer = writer_of(gpu, engine_for(copy));
+    if (!writer.can_hold(Bytes{bytes.size()})) {
+      throw InputError("a copy in the trace is more than an SDMA ring holds");
+    }
+    writer.submit(bytes, origin);
+  } else {
+    pending.followers.resize(shares.size() - 1);
+    for (Address& each : pending.followers) each = m_memory.new_signal(Signals::follower_start);
+    signals.followers = pending.followers;
+    model::submit_gang(
+        shares, pending.destination, pending.source, signals,
+        [&](std::uint32_t engine) -> model::SdmaWriter& { return writer_of(gpu, engine); }, origin);
+  }
   copy.submitted = now();
 }
 
@@ -156,7 +193,12 @@ void Hardware::submit_to_queue(PendingOperation& pending) {
   model::AqlWriter& writer = m_queues.at(operation.unit).second;
   if (!writer.has_room(1)) await_room([&] { return writer.has_room(1); });
 
-  const Address gate = operation.work == traces::Work::barrier
+  const auto is_by_signal = [](const traces::Cause& cause) {
+    return cause.signal != traces::SignalId::none;
+  };
+  const bool reads_signals = has_trait(operation, traces::Trait::reads_signals) ||
+                             std::ranges::any_of(operation.causes, is_by_signal);
+  const Address gate = operation.work == traces::Work::barrier && reads_signals
                            ? pending.dependencies.emplace_back(gate_for(operation, std::nullopt))
                            : 0;
   operation.submitted = now();
@@ -240,7 +282,10 @@ void Hardware::operation_finished(Operation& done, std::optional<Address> /*sign
   Operation& operation = pending.operation;
   operation.start = done.start;
   operation.end = done.end;
-  if (operation.engine == Engine::sdma) operation.unit = done.unit;
+  if (operation.engine == Engine::sdma) {
+    operation.unit = done.unit;
+    if (has_trait(done, traces::Trait::ganged)) operation.traits = done.traits;
+  }
 
   const machine::Topology& topology = m_target.topology;
   operation.links.clear();
@@ -251,6 +296,7 @@ void Hardware::operation_finished(Operation& done, std::optional<Address> /*sign
     m_memory.let_go(side);
   }
   for (const Address gate : pending.dependencies) m_memory.free_signal(gate);
+  for (const Address follower : pending.followers) m_memory.free_signal(follower);
   m_memory.free_signal(pending.completion);
   m_sink(operation);
   announce(operation.id, operation.end);

@@ -45,6 +45,7 @@ class Hardware final : private events::Observer {
     Address destination = 0;
     std::size_t slice = 0;
     std::uint64_t slices_played = 0;
+    std::vector<Address> followers;  ///< Their signals, if it is ganged.
   };
 
   void choose_unit(traces::Operation& operation, const traces::Call* call) const;
@@ -52,6 +53,9 @@ class Hardware final : private events::Observer {
   std::uint32_t engine_for(const traces::Operation& copy);
   PendingOperation& add_pending(traces::Operation operation);
   void submit_to_engine(PendingOperation& pending, const traces::Call* call);
+  std::vector<model::EngineChoice::Share> gang_for(const traces::Operation& copy,
+                                                   const traces::Call* call) const;
+  model::SdmaWriter& writer_of(NodeId gpu, std::uint32_t engine);
   void submit_to_queue(PendingOperation& pending);
   void await_room(const std::function<bool()>& has_room);
   Address gate_for(const traces::Operation& operation, std::optional<traces::SignalId> signal);

@@ -75,7 +75,8 @@ class Index {
 
   std::map<traces::ThreadId, Thread> threads;
   std::optional<Ending> exit;
-  Time last_end{};  ///< Of any call, wait or operation, or the exit.
+  std::optional<machine::RocmRelease> hip;  ///< That which the process had loaded.
+  Time last_end{};                          ///< Of any call, wait or operation, or the exit.
   Time last_mark{};
   std::deque<Note> notes;                  ///< Allocations and releases, by their calls.
   std::deque<PackedPosition> loose_notes;  ///< Whatever else belongs to no thread, in order.
@@ -107,6 +108,9 @@ class Index {
   }
   void add_record(const traces::RangeEnd& range, PackedPosition position) {
     add_mark(range.thread, range.at, range.at, position);
+  }
+  void add_record(const traces::Library& library, PackedPosition /*position*/) {
+    if (library.name == "HIP") hip = machine::RocmRelease::parse(library.release);
   }
   void add_record(const auto& /*other*/, PackedPosition /*position*/) {}
 

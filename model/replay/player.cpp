@@ -13,10 +13,14 @@ using traces::MemoryKind;
 using traces::Operation;
 using traces::Wait;
 
-Time time_to_acquire(const machine::Host& host, const Call& call, const Step& step) {
+Time time_to_acquire(const machine::Machine& machine, const Call& call, const Step& step,
+                     const Index& index) {
+  const machine::Host& host = machine.host;
   const Bytes size = call.bytes.value_or(Bytes{});
-  if (traces::locks(call))
-    return model::time_to_acquire(host, MemoryKind::locked, AddressRange::of(0, size));
+  if (traces::locks(call)) {
+    return model::time_to_pin(machine, machine.rocm.release_with(index.hip),
+                              AddressRange::of(0, size), call.known_pages.value_or(0));
+  }
   for (const traces::Allocation& allocation : step.allocations) {
     if (allocation.kind != MemoryKind::runtime && allocation.call != EventId::none) {
       return model::time_to_acquire(host, allocation.kind, AddressRange::of(0, size));
@@ -25,12 +29,28 @@ Time time_to_acquire(const machine::Host& host, const Call& call, const Step& st
   return Time::zero();
 }
 
-Time time_to_release(const machine::Host& host, const Call& call, const Step& step,
+Time time_to_release(const machine::Machine& machine, const Call& call, const Step& step,
                      const Index& index) {
   if (step.releases.empty() && !(traces::unlocks(call) && call.destination)) return Time::zero();
   const Block& block = index.block(step.releases.empty() ? call.destination->allocation
                                                          : step.releases.front().allocation);
-  return model::time_to_release(host, block.kind, AddressRange::of(0, block.size));
+  const AddressRange range = AddressRange::of(0, block.size);
+  return block.kind == MemoryKind::locked
+             ? model::time_to_unpin(machine, machine.rocm.release_with(index.hip), range)
+             : model::time_to_release(machine.host, block.kind, range);
+}
+
+/// Works out what a pin finds registered where the trace does not say, as for a planned pin. Each
+/// region of pageable memory is given addresses of its own.
+void count_known_pages(model::RegisteredPages& pages, Call& call, const Step& step) {
+  constexpr unsigned region_bits = 44;
+  for (const traces::Allocation& lock : step.allocations) {
+    if (!traces::locks(call) || !lock.pageable) continue;
+    const Address origin = (2 * lock.pageable->region + 1) << region_bits;
+    const std::uint64_t known =
+        pages.add(AddressRange::of(origin + lock.pageable->offset, lock.bytes));
+    if (!call.known_pages) call.known_pages = known;
+  }
 }
 
 }  // namespace
@@ -146,7 +166,8 @@ void Player::reach(Thread& thread, Time then, EventId id,
   }
   thread.now += then - std::exchange(thread.then, then);
   if (thread.recorded != nullptr && !ends_a_loop) {
-    thread.now += m_target.cost_of(before, own_calls) - thread.recorded->cost_of(before, own_calls);
+    thread.now += m_target.cost_of(before, own_calls, m_index.hip) -
+                  thread.recorded->cost_of(before, own_calls, m_index.hip);
   }
   thread.now = std::max(thread.now, earliest);
 }
@@ -159,11 +180,11 @@ EventId Player::awaited_within(EventId id, Time after, Time until) {
   return end > after && end <= until ? found->second : EventId::none;
 }
 
-/// Takes the thread to `until_then`, through a stretch that costs `cost(host)`.
+/// Takes the thread to `until_then`, through a stretch that costs `cost(machine)`.
 void Player::spend(Thread& thread, Time until_then, auto cost) {
-  thread.now += cost(m_target.machine.host);
+  thread.now += cost(m_target.machine);
   if (thread.recorded != nullptr) {
-    thread.now += until_then - thread.then - cost(thread.recorded->machine.host);
+    thread.now += until_then - thread.then - cost(thread.recorded->machine);
   }
   thread.then = until_then;
 }
@@ -201,22 +222,24 @@ void Player::play_call(Thread& thread, Call call, Step& step) {
   if (thread.marks != nullptr) thread.marks->step_began({call.start, thread.now}, call.by.hip_call);
   write_notes_before(m_index[call.id].position.offset);
   call.start = thread.now;
+  count_known_pages(m_registered, call, step);
   for (traces::Allocation allocation : step.allocations) {
     allocation.at = thread.now + m_target.machine.host.call +
-                    time_to_acquire(m_target.machine.host, call, step);
+                    time_to_acquire(m_target.machine, call, step, m_index);
     write(allocation);
   }
 
   bool has_paid = false;
-  const auto entry_cost = [&](const machine::Host& host) {
-    return has_paid ? Time::zero() : host.call + time_to_acquire(host, call, step);
+  const auto entry_cost = [&](const machine::Machine& machine) {
+    return has_paid ? Time::zero()
+                    : machine.host.call + time_to_acquire(machine, call, step, m_index);
   };
   std::optional<Time> last_doorbell;
   for (Operation& operation : step.operations) {
     const bool is_own = is_by_thread_itself(operation);
     const bool rings = !is_own && last_doorbell != operation.submitted;
-    const auto cost = [&](const machine::Host& host) {
-      return entry_cost(host) + (rings ? host.submit : Time::zero());
+    const auto cost = [&](const machine::Machine& machine) {
+      return entry_cost(machine) + (rings ? machine.host.submit : Time::zero());
     };
     last_doorbell = operation.submitted;
     const EventId room = traces::blocks(call)
@@ -224,7 +247,7 @@ void Player::play_call(Thread& thread, Call call, Step& step) {
                              : awaited_within(call.id, thread.then, operation.submitted);
     if (room != EventId::none) {
       m_hardware.await(room);
-      thread.now = std::max(thread.now + cost(m_target.machine.host),
+      thread.now = std::max(thread.now + cost(m_target.machine),
                             m_index[room].end + operation.submitted - m_index[room].recorded_end);
       thread.then = operation.submitted;
     } else {
@@ -235,8 +258,8 @@ void Player::play_call(Thread& thread, Call call, Step& step) {
     hand_over(thread, std::move(operation), call);
   }
 
-  spend(thread, call.end, [&](const machine::Host& host) {
-    return entry_cost(host) + time_to_release(host, call, step, m_index);
+  spend(thread, call.end, [&](const machine::Machine& machine) {
+    return entry_cost(machine) + time_to_release(machine, call, step, m_index);
   });
   catch_up(thread, call.id);
   call.end = thread.now;

@@ -89,6 +89,7 @@ class Player {
   std::map<traces::ThreadId, ThreadMarks> m_marks;
   Time m_end{};
   traces::RecordPacker m_packer;
+  model::RegisteredPages m_registered;
   Hardware m_hardware;
 };
 

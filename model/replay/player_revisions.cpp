@@ -53,7 +53,7 @@ Time Player::reach_step(Thread& thread, const Step& step) {
           if (is_by_thread_itself(record)) own_calls = 0;
         }
         reach(thread, start, record.id, record.before, own_calls);
-        return m_target.cost_of(record.before, own_calls);
+        return m_target.cost_of(record.before, own_calls, m_index.hip);
       },
       step.record);
 }

@@ -46,7 +46,7 @@ TEST(Calibrate, RecoversAMachineFromTheBenchsFiles) {
                        {"sdma.setup_ns", 5200},         {"sdma.doorbell_ns", 2400},
                        {"aql.launch_ns", 3100},         {"gpu.memory_efficiency", 0.6},
                        {"host.submit_ns", 2100},        {"host.pin_ns", 30000},
-                       {"host.pin_page_ns", 310},       {"host.uncached_copy_gb_per_s", 12.5},
+                       {"rocm.register_page_ns", 310},  {"host.uncached_copy_gb_per_s", 12.5},
                        {"host.bar_write_gb_per_s", 7},  {"host.wake_sleeping_ns", 25000}};
   const Copysim bench = bench_of({"sweep", "costs", "--sizes", "1K,64K,1M,4M"}, changes);
   expect_recovered({bench.folder / "copysim-out"}, "mi50", changes);
@@ -78,6 +78,32 @@ TEST(Calibrate, LeavesAloneWhatOneLongCopyCannotShow) {
   EXPECT_THAT(fitted, HasSubstr("host_link.utilisation"));
   EXPECT_EQ(std::ranges::count(fitted, '_'), 1) << fitted;
   EXPECT_THAT(run.out, ::testing::ContainsRegex("sdma: [^\n]*setup_ns"));
+}
+
+TEST(Calibrate, APoorFitWritesNothingAndSaysWhy) {
+  const ScratchFolder folder;
+  const Copysim run({"calibrate", "--largest=4M", "-m", "mi50",
+                     folder.write("one.csv", "operation,bytes,us\ndma_d2h,67108864,200\n")});
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.err, HasSubstr("335.5 GB/s in the data"));
+  EXPECT_FALSE(exists(run.folder / "calibrated.toml"));
+}
+
+TEST(Calibrate, AMachineAgreesWithItsLog) {
+  const std::string logs = COPYSIM_SHARED_DIR "/cases/logs/";
+  COPYSIM_NEEDS(logs, "users' logs: set COPYSIM_SHARED_DIR");
+  const auto fitted = [&](const std::string& log, const std::string& phrase) {
+    const Copysim run({"calibrate", "--largest=4M", logs + log});
+    EXPECT_THAT(run.out, HasSubstr(phrase)) << run.err;
+    const std::string file = run.folder / "calibrated.toml";
+    EXPECT_EQ(Copysim({"validate", "--largest=4M", "--limit=2", "-m", file, logs + log}).status, 0)
+        << log;
+    return machine::load_machine(file);
+  };
+  EXPECT_FALSE(fitted("7900xtx_no_peers.txt", "radeon rx 7900 xtx").gpu.peer_access);
+  EXPECT_EQ(fitted("2018_one_slow_slot.txt", "device 0 to device 2 gives 1.5 GB/s").host_link.lanes,
+            8);
+  EXPECT_TRUE(fitted("9070xt_trimmed.txt", "rx 9070 xt").gpu.peer_access);
 }
 
 TEST(Calibrate, NeverOverwritesUnasked) {

@@ -100,6 +100,62 @@ TEST(BandwidthLog, WhatCannotBeReadIsRefusedWithItsLine) {
   EXPECT_THAT(refusal_of("hello\n"), HasSubstr("has no measurements"));
 }
 
+TEST(BandwidthLog, MatricesGiveBarsPeersSocketsAndXgmi) {
+  const auto shape_of = [](const std::string& access, const std::string& distances) {
+    return read_text(
+               "Device: 0, A CPU\nDevice: 1, A CPU\nDevice: 2, Radeon\nDevice: 3, Radeon\n"
+               "Inter-Device Access\nD/D 0 1 2 3\n" +
+               access + "Inter-Device Numa Distance\nD/D 0 1 2 3\n" + distances +
+               "Unidirectional copy peak bandwidth GB/s\nD/D 2 3\n0 25.000 25.000\n")
+        .shape;
+  };
+  EXPECT_THAT(
+      shape_of("0 1 1 0 0\n2 1 1 1 0\n3 1 1 0 1\n", "0 0 32 20 52\n1 32 0 52 20\n2 20 52 0 N/A\n"),
+      ::testing::ElementsAre("host.sockets=2", "gpu.large_bar=false", "gpu.peer_access=false"));
+  EXPECT_THAT(
+      shape_of("0 1 1 1 1\n2 1 1 1 1\n",
+               "0 0 32 20 20\n1 32 0 52 52\n2 20 52 0 15\n3 20 52 15 0\n"),
+      ::testing::ElementsAre("host.sockets=2", "host.gpus_per_socket=2", "xgmi.links=[[0,1,1]]"));
+}
+
+TEST(BandwidthLog, NamesItsPresetOrSaysThatItHasNone) {
+  EXPECT_THAT(read_text(matrix_log).notes, Contains(HasSubstr("data is of 'vega 20'")));
+  const Dataset named =
+      read_text(boost::replace_all_copy(matrix_log, "Vega 20", "AMD Instinct MI210"));
+  EXPECT_EQ(named.measurements.at(0).setup.machine, "mi210");
+  EXPECT_THAT(named.notes, ::testing::Not(Contains(HasSubstr("data is of"))));
+}
+
+TEST(BandwidthLog, TimesByTheCpuAreNotTheEngines) {
+  const Dataset data = read_text(boost::replace_all_copy(sweep_log, "-b 0,1", "-b 0,1 -c"));
+  EXPECT_EQ(data.measurements.at(0).experiments.front().operation, Operation::dma_both_ways);
+}
+
+TEST(BandwidthLog, NoBreakSpacesAreSpaces) {
+  EXPECT_EQ(read_text(boost::replace_all_copy(matrix_log, " ", "\u00A0")).measurements.size(), 5);
+}
+
+TEST(TransferBench, GivesKernelCopiesAndNamesTheSlowPair) {
+  const std::string table = R"(Unidirectional copy peak bandwidth GB/s (GPU-Executor: GFX)
+ SRC+EXE\DST  CPU 00  GPU 00  GPU 01
+ CPU 00 ->     90.00   40.00   40.00
+ GPU 00 ->     25.00  400.00   20.00
+ GPU 01 ->     25.00   10.00  400.00
+)";
+  const Dataset data = read_text("Bytes Per Direction 100000000\n" + table);
+  ASSERT_EQ(data.measurements.size(), 6);
+  EXPECT_FALSE(data.measurements[1].experiments.front().sdma);
+  EXPECT_DOUBLE_EQ(us_of(data.measurements[1]), 250) << "a local copy counts once";
+  EXPECT_EQ(data.measurements[2].fault, "");
+  EXPECT_THAT(data.measurements[4].fault, HasSubstr("device 2 to device 1 gives 10.0 GB/s"));
+  EXPECT_THAT(refusal_of(table), HasSubstr("Bytes Per Direction"));
+}
+
+TEST(Table, FromRocprofIsRefusedForItsLackOfSizes) {
+  EXPECT_THAT(refusal_of("\"Kind\",\"Start_Timestamp\",\"End_Timestamp\"\n\"MEMORY_COPY\",1,2\n"),
+              HasSubstr("does not say how many bytes"));
+}
+
 TEST(Table, IsReadAsASpreadsheetSavesIt) {
   const Dataset data =
       read_text("\xEF\xBB\xBFMy times;;\r\n\r\nOperation; Bytes;\"us\"\r\nPIN;4096;41.5\r\n;;\r\n");

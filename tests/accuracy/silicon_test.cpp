@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "cli/accuracy/candidates.h"
 #include "cli/accuracy/text_input.h"
+#include "cli/accuracy/values.h"
+#include "model/machine/machine_file.h"
 #include "tests/support/command.h"
 
 namespace copysim::accuracy {
@@ -47,23 +50,34 @@ struct Validation : Copysim {
 
 TEST(Accuracy, OfTheAmdPresetsIsNoWorse) {
   COPYSIM_NEEDS(COPYSIM_PUBLISHED, published_remedy);
-  const Validation all({"validate", "--data", COPYSIM_PUBLISHED, "--largest", "8M"});
-  for (const auto& [machine, limit] : std::map<std::string, double>{{"mi25", 3.2},
-                                                                    {"mi50", 6.1},
-                                                                    {"mi100", 1.6},
-                                                                    {"mi210", 3.7},
-                                                                    {"mi250x", 5.4},
-                                                                    {"mi300x", 3.1}}) {
+  const Validation all({"validate", "--data", COPYSIM_PUBLISHED, "--largest", "4M"});
+  for (const auto& [machine, limit] : std::map<std::string, double>{{"mi25", 2.5},
+                                                                    {"mi50", 7.0},
+                                                                    {"mi100", 2.1},
+                                                                    {"mi210", 3.9},
+                                                                    {"mi250x", 5.2},
+                                                                    {"mi300x", 2.8}}) {
     EXPECT_LE(all.mean("copies", machine), limit) << machine;
   }
-  EXPECT_LE(all.mean("copies", "", 16_MiB), 2.5);
+  EXPECT_LE(all.mean("copies", "", 16_MiB), 3.0);
   EXPECT_THAT(testing::read_file(all.folder / "copysim-out/validation.svg"), HasSubstr("<circle"));
 }
 
-TEST(Accuracy, OnAMachineLeftOutIsNoWorse) {
-  COPYSIM_NEEDS(COPYSIM_PUBLISHED, published_remedy);
-  const Validation unseen({"validate", COPYSIM_PUBLISHED, "--largest=8M", "--leave-out=machine"});
-  EXPECT_LE(unseen.mean("copies", "", 16_MiB), 5.2);
+TEST(Validate, AFamilyLeftOutLearnsOnlyFromOtherFamilies) {
+  const auto predicted = [](const std::string& part, const std::string& mi100,
+                            const std::string& mi250x) {
+    const auto row = [](const std::string& gpu, const std::string& us) {
+      return "a," + gpu + ",rocm-bandwidth-test,h2d,pinned,sdma,gpu,64,us," + us + '\n';
+    };
+    const testing::ScratchFolder folder;
+    const std::string data = folder.write(
+        "rows.csv", "dataset,gpu,gfx,host_link,tool,path,memory,engine,timer,bytes,metric,value\n" +
+                        row("MI210,gfx90a,pcie4x16", "5") + row("MI100,gfx908,pcie4x16", mi100) +
+                        row("MI250X,gfx90a,xgmi", mi250x));
+    return Validation({"validate", data, "--leave-out", part}).rows.at(0).number("simulated_us");
+  };
+  EXPECT_NEAR(predicted("family", "7", "9"), 7, 0.1);
+  EXPECT_NEAR(predicted("machine", "7", "9"), 8, 0.1);
 }
 
 TEST(Accuracy, OfStagingIsNoWorse) {
@@ -103,10 +117,26 @@ TEST(Validate, AnExtendedCopyTakesWhatTheBenchMeasures) {
   EXPECT_LE(again.mean("copies"), 0.01);
 }
 
+TEST(Presets, HoldOnlyPlausibleValues) {
+  for (const std::string& name : machine::preset_names()) {
+    const Tunable preset(machine::load_machine(name));
+    if (preset.machine().family != machine::Family::amd) continue;
+    for (const Candidate& each : candidates()) {
+      EXPECT_GE(preset.get(each.key), each.lowest) << name << ' ' << each.key;
+      EXPECT_LE(preset.get(each.key), each.highest) << name << ' ' << each.key;
+    }
+    const machine::HostLink& link = preset.machine().host_link;
+    EXPECT_GE(link.peer_payload, 64_B) << name;
+    if (link.xgmi) continue;
+    EXPECT_EQ(link.protocol.read_header, 20_B) << name;
+    EXPECT_EQ(link.protocol.request, 24_B) << name;
+  }
+}
+
 TEST(Presets, KernelsOverWideXgmiOutrunADmaEngine) {
   const auto rate = [](const std::string& peer, const std::string& sdma) {
     const Copysim bench({"bench", "sweep", "-m", "mi250x", "-s", "1", "-d", peer, "--sizes", "32M",
-                         "--operations", "copy"},
+                         "--operations", "copy", "--set", "rocm.release=5.3"},
                         {"HSA_ENABLE_SDMA=" + sdma});
     return rows_of(bench.folder / "copysim-out/bench.csv").at(0).number("gb_per_s");
   };

@@ -57,6 +57,12 @@ SimulatedRun run_case(const std::string& name, const Words& options = {}) {
   return SimulatedRun({test_program("remedies-hip5"), name}, options);
 }
 
+/// Pinning a buffer again is costly only before ROCm 5.6.
+Words options_for(const Words& rules) {
+  return std::ranges::count(rules, "repeated-pinning") != 0 ? Words{"--set=rocm.release=5.5"}
+                                                            : Words{};
+}
+
 struct AdviceCase {
   std::string name;
   Words rules;  ///< None if there is nothing to advise.
@@ -69,15 +75,16 @@ TEST_P(HipAdvice, IsTrue) {
   const auto& [release, each] = GetParam();
   const std::string program = test_program("remedies-" + release);
   COPYSIM_NEEDS(program, "HIP 6.3.3: set COPYSIM_HIP6_PREFIX");
-  const SimulatedRun run({program, each.name});
+  const SimulatedRun run({program, each.name}, options_for(each.rules));
   EXPECT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.err, Not(HasSubstr("advice may be missing")));
   if (each.rules.empty() || (each.only_on_hip6 && release != "hip6")) {
     EXPECT_THAT(messages(run.summary()), IsEmpty());
     return;
   }
-  expect_true_advice(run.summary(), SimulatedRun({program, each.name, "mended"}).summary(),
-                     each.rules);
+  expect_true_advice(
+      run.summary(),
+      SimulatedRun({program, each.name, "mended"}, options_for(each.rules)).summary(), each.rules);
 }
 
 std::vector<AdviceCase> hip_cases() {
@@ -117,8 +124,10 @@ INSTANTIATE_TEST_SUITE_P(, HipAdvice,
 TEST(Advice, IsTrueForPlainHsa) {
   for (const char* rule : {"tiny-copies", "repeated-pinning", "bar-reads", "one-engine"}) {
     SCOPED_TRACE(rule);
-    expect_true_advice(SimulatedRun({test_program("mistakes"), rule, "wrong"}).summary(),
-                       SimulatedRun({test_program("mistakes"), rule, "right"}).summary(), {rule});
+    expect_true_advice(
+        SimulatedRun({test_program("mistakes"), rule, "wrong"}, options_for({rule})).summary(),
+        SimulatedRun({test_program("mistakes"), rule, "right"}, options_for({rule})).summary(),
+        {rule});
   }
 }
 
@@ -135,6 +144,11 @@ TEST(Advice, NamesEveryLineInOneItemAndSurvivesAKilledRun) {
 TEST(Advice, SaysWhenItsGainIsScaled) {
   EXPECT_THAT(run_case("tiny_and_long").err, HasSubstr("scaled from"));
   EXPECT_THAT(run_case("tiny").err, Not(HasSubstr("scaled from")));
+}
+
+TEST(Advice, SaysWhenItsGainRestsOnGuesses) {
+  EXPECT_THAT(run_case("repinning").err,
+              ::testing::ContainsRegex("gain rests on guessed values: [^\n]*host.pin_page_ns"));
 }
 
 TEST(Advice, IsNotGivenForHipsPinsForEachGpu) {

@@ -86,7 +86,10 @@ std::vector<Mistake> hsa_mistakes() {
         at("Signal gate;")}},
       {"empty-copy", hang, {"a copy of no bytes never signals"}},
       {"tiny-copies", advice, {"[tiny-copies]", "1,024 tiny copies, of 1.00 KiB"}},
-      {"repeated-pinning", advice, {"[repeated-pinning]", "9 buffers pinned again"}},
+      {"repeated-pinning",
+       advice,
+       {"[repeated-pinning]", "9 buffers pinned again"},
+       {"--set=rocm.release=5.5"}},
       {"bar-reads", advice, {"[bar-reads]", "1.00 MiB"}},
       {"one-engine", advice, {"[one-engine]"}},
   };

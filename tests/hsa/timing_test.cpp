@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -104,6 +105,8 @@ TEST(Timing, TheBarIsQuickToWriteAndSlowToRead) {
   const Buffer device(gpu(), mib);
   Data data = pattern(mib, 1);
   void* (*volatile copy)(void*, const void*, std::size_t) = std::memcpy;
+  // The measured rate is of a copy that was repeated.
+  copy(device.at(), data.data(), mib);
   EXPECT_NEAR(mib / nanoseconds_for([&] { copy(device.at(), data.data(), mib); }), 16.1, 0.5);
   Data back(mib);
   EXPECT_NEAR(mib / nanoseconds_for([&] { copy(back.data(), device.at(), mib); }), 0.413, 0.02);
@@ -125,18 +128,42 @@ TEST(Timing, OnlyMemoryThatGpusSeeCostsTimeToCopy) {
   EXPECT_GT(cold, 2 * warm);
 }
 
-TEST(Timing, PinningCostsMoreForMorePages) {
+double time_to_pin(void* start, std::size_t size) {
   HsaMachine::get();
-  Data data(large);
-  const auto time_to_pin = [&](std::size_t size) {
-    void* alias = nullptr;
-    const double took =
-        nanoseconds_for([&] { check(hsa_amd_memory_lock(data.data(), size, nullptr, 0, &alias)); });
-    check(hsa_amd_memory_unlock(data.data()));
-    return took;
+  void* alias = nullptr;
+  const double took =
+      nanoseconds_for([&] { check(hsa_amd_memory_lock(start, size, nullptr, 0, &alias)); });
+  check(hsa_amd_memory_unlock(start));
+  return took;
+}
+
+// On an MI250X a repeated pin takes 3 to 5 us at any size. First pins take 240 ns a page or more.
+constexpr double longest_repeated_pin = 5000;
+constexpr double shortest_first_pin = 240.0 * large / (4 * kib);
+
+TEST(Timing, OnlyTheFirstPinOfAMappingPaysByThePage) {
+  const auto map_at = [](void* place) {
+    return mmap(place, 2 * large, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | (place != nullptr ? MAP_FIXED_NOREPLACE : 0), -1, 0);
   };
-  EXPECT_NEAR(time_to_pin(64 * kib), 50'478, 5000);
-  EXPECT_NEAR(time_to_pin(large), 2'340'688, 200'000);
+  void* pages = map_at(nullptr);
+  const double first = time_to_pin(pages, large);
+  EXPECT_GT(first, shortest_first_pin);
+  EXPECT_LT(time_to_pin(pages, large), longest_repeated_pin);
+  EXPECT_LT(time_to_pin(static_cast<char*>(pages) + mib, mib), longest_repeated_pin);
+  EXPECT_NEAR(time_to_pin(pages, 2 * large), first, 100) << "only the second half is new";
+
+  munmap(pages, 2 * large);
+  ASSERT_EQ(map_at(pages), pages);
+  EXPECT_NEAR(time_to_pin(pages, large), first, 100);
+  munmap(pages, 2 * large);
+}
+
+TEST(Timing, FreeingALargeBlockEndsItsRegistration) {
+  for (int round = 0; round < 3; ++round) {
+    Data data(large);
+    EXPECT_GT(time_to_pin(data.data(), large), shortest_first_pin);
+  }
 }
 
 }  // namespace

@@ -17,10 +17,13 @@ TEST(Sweep, GivesWhatReplayGivesAndGoesOnPastAFailure) {
 }
 
 TEST(Sweep, FindsThresholdsWhereTheBenchChangesItsMind) {
-  const Produced sweep("sweep", {"--thresholds", "--vary", "size=256K..16M:x4"});
+  const Produced sweep("sweep", {"--thresholds", "--vary", "size=4K..16M:x8"});
   const std::uint64_t threshold = sweep.json("sweep.json")["thresholds"][0]["pin_downloads_above"];
   EXPECT_THAT(sweep.out, HasSubstr("--pin-downloads-above " + std::to_string(threshold)));
-  EXPECT_THAT(sweep.out, HasSubstr("no crossover: direct is fastest"));
+  const nlohmann::json range =
+      sweep.json("sweep.json")["thresholds"][0]["ranges"]["pin_downloads_above"];
+  EXPECT_LT(range[0], threshold);
+  EXPECT_GT(range[1], threshold);
 
   const auto staging_wins = [](std::uint64_t size) {
     const Produced bench("bench", {"engine", "--directions=d2h", "--modes=staged,pin",
@@ -30,6 +33,20 @@ TEST(Sweep, FindsThresholdsWhereTheBenchChangesItsMind) {
   };
   EXPECT_TRUE(staging_wins(threshold * 9 / 10));
   EXPECT_FALSE(staging_wins(threshold * 11 / 10));
+}
+
+TEST(Sweep, OffersNoThresholdWithoutACrossover) {
+  const Produced sweep("sweep", {"--thresholds", "--vary", "size=64,256"});
+  EXPECT_TRUE(sweep.json("sweep.json")["thresholds"][0]["direct_below"].is_null());
+  EXPECT_THAT(sweep.out, HasSubstr("no crossover: direct is fastest"));
+  EXPECT_THAT(sweep.out, ::testing::Not(HasSubstr("--direct-below")));
+}
+
+TEST(Sweep, ATieIsNoWin) {
+  const Produced sweep("sweep",
+                       {"--bench", "--vary=env.NO_SUCH_VARIABLE=1,2", "--vary=size=4K,1M"});
+  EXPECT_THAT(sweep.out, HasSubstr("none: 1 and 2 tie at every size"));
+  EXPECT_THAT(sweep.out, ::testing::Not(HasSubstr("fastest")));
 }
 
 TEST(Sweep, PassesValuesToAProgramAsTextAndEndsOneThatHangs) {

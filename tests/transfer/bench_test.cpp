@@ -60,6 +60,8 @@ TEST(Bench, CostsGiveBackTheMachinesValues) {
       "--set host.submit_ns=3000 --set host.allocate_ns=7000 --set host.pin_ns=9000 "
       "--set host.pin_page_ns=1000 --set host.unpin_ns=5000 --set host.unpin_page_ns=500 "
       "--set host.wake_spinning_ns=300 --set host.wake_sleeping_ns=20300 "
+      "--set rocm.release=5.5 --set host.read_share=0.5 --set host.cache_kib=2048 "
+      "--set host.bar_flush_ns=2000 "
       "--set host.bar_write_gb_per_s=5 --set host.cached_copy_gb_per_s=20");
   EXPECT_NEAR(bench.us("call", 0), 0.04, 0.001);
   EXPECT_NEAR(bench.us("submit_only", 4 * kib), 3, 0.1);
@@ -67,7 +69,9 @@ TEST(Bench, CostsGiveBackTheMachinesValues) {
   EXPECT_NEAR(bench.us("pin", 256 * kib), 9 + 64 * 1.0, 0.1);
   EXPECT_NEAR(bench.us("unpin", 256 * kib), 5 + 64 * 0.5, 0.1);
   EXPECT_NEAR(bench.us("wake_sleeping", 0) - bench.us("wake_spinning", 0), 20, 0.1);
-  EXPECT_NEAR(bench.value("gb_per_s", "cpu_write_bar", 256 * kib), 5, 0.05);
+  EXPECT_NEAR(bench.us("first_pin", 256 * kib), 9 + 64 * 1.0, 0.1);
+  // The stores, the source's share of a cached copy, and the flush.
+  EXPECT_NEAR(bench.us("cpu_write_bar", 256 * kib), 262.144 / 5 + 0.5 * 262.144 / 20 + 2, 0.5);
   EXPECT_NEAR(bench.value("gb_per_s", "cpu_copy_to_pinned", 256 * kib), 20, 0.05);
   EXPECT_GT(bench.us("dma_h2d_4_queued", 256 * kib), 4 * 256 * kib / wire_gb_per_s / 1000);
   EXPECT_LT(bench.us("dma_h2d_4_queued", 256 * kib), 4 * bench.us("dma_h2d", 256 * kib));

@@ -49,6 +49,19 @@ TEST(MachineFile, AFileChangesOnlyWhatItNames) {
   EXPECT_EQ(machine.host_link.generation, 4);
 }
 
+TEST(MachineFile, AWholeOneWithoutRocmGainsNoCosts) {
+  const Machine old = load_machine(COPYSIM_UNIT_DATA "/first_release.toml");
+  EXPECT_FALSE(old.rocm.release_with(RocmRelease{6, 3}).keeps_registrations());
+  EXPECT_EQ(old.rocm.hip_costs({5, 2}).event + old.sdma.interrupt + old.host.bar_flush, Time{0});
+}
+
+TEST(MachineFile, AReleaseIsANumberOrText) {
+  EXPECT_EQ(load_machine("mi50", Words{"rocm.release=5.7"}).rocm.release, (RocmRelease{5, 7}));
+  EXPECT_EQ(load_machine("mi50", Words{"rocm.release=7"}).rocm.release, (RocmRelease{7, 0}));
+  EXPECT_EQ(load_machine("mi50", Words{"rocm.release=6.3.3"}).rocm.release, (RocmRelease{6, 3}));
+  EXPECT_THAT(refusal_of("mi50", {"rocm.release=new"}), HasSubstr("must be a release such as"));
+}
+
 TEST(MachineFile, BadOverridesAreNamed) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"gpu.colour=red", "unknown key 'gpu.colour'"},

@@ -94,6 +94,17 @@ TEST_F(SdmaEngine, AdjacentPacketsCostNoMoreEventsThanOne) {
   EXPECT_EQ(pointer_to<char>(to)[1'048'575], 'z');
 }
 
+TEST_F(SdmaEngine, AnInterruptDelaysOnlyWhatFollowsIt) {
+  std::vector<Time> raised;
+  platform.interrupt = [&](std::uint32_t) { raised.push_back(platform.clock.now()); };
+  submit({0x00000006, 1});
+  submit({0x00000006, 2});
+  settle();
+  const machine::Sdma& costs = platform.machine.sdma;
+  const Time first = costs.doorbell + costs.packet;
+  EXPECT_THAT(raised, ::testing::ElementsAre(first, first + costs.interrupt + costs.packet));
+}
+
 TEST_F(SdmaEngine, AMisalignedFenceIsAFault) {
   submit({0x00000005, low(data + 2), high(data), 77});
   EXPECT_THAT([&] { settle(); },

@@ -1,5 +1,7 @@
 #include "bench/costs.h"
 
+#include <sys/mman.h>
+
 #include <atomic>
 #include <cstring>
 
@@ -17,6 +19,14 @@ constexpr std::size_t waking_copy = 16_MiB;
 void cpu_copy(void* destination, const void* source, std::size_t size) {
   std::memcpy(destination, source, size);
   std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+/// Pages that are in memory, and that no driver has seen. The heap might hand out old ones.
+std::shared_ptr<std::byte> map_pages(std::size_t size) {
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  return {static_cast<std::byte*>(start), [size](std::byte* pages) { munmap(pages, size); }};
 }
 
 class Costs {
@@ -84,6 +94,11 @@ class Costs {
     add(on_host("pin", size), {}, [&] {
       unlock();
       return host_time(lock);
+    });
+    add(on_host("first_pin", size), {}, [&] {
+      const std::shared_ptr<std::byte> fresh = map_pages(size);
+      std::optional<transfer::Pin> first;
+      return host_time([&] { first.emplace(std::span{fresh.get(), size}, m_gpu.agent); });
     });
     add(on_host("unpin", size), {}, [&] {
       if (!pin) lock();

@@ -27,7 +27,6 @@ hsa_amd_profiling_async_copy_time_t timestamps(const transfer::Dma& copy) {
 }
 
 Rig::Rig(const Topology& machine, const Options& chosen) : topology(machine), options(chosen) {
-  check(hsa_amd_profiling_async_copy_enable(true), "enable profiling");
   check(hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &m_ticks_per_second),
         "read the timestamp frequency");
   const Device& gpu = topology.gpu(options.gpu);
@@ -61,6 +60,8 @@ Measurement Rig::measure(Measurement row, const std::vector<Flow>& flows,
                          const std::function<Duration()>& run) {
   std::size_t serial = m_serial;
   for (const Flow& flow : flows) fill(flow.from, row.bytes, m_serial++);
+  // Timestamps slow the engine down, so only what is timed by them has them.
+  check(hsa_amd_profiling_async_copy_enable(row.timer == Timer::device), "set profiling");
   run();
   std::vector<Duration> runs(options.repeats);
   std::ranges::generate(runs, run);

@@ -71,11 +71,13 @@ void pool_info(Runtime& runtime, hsa_amd_memory_pool_t handle, std::uint32_t att
 }
 
 /// As in ROCr, a whole route is reported as one hop, with the distances added up.
-hsa_amd_memory_pool_link_info_t link_info(const machine::Topology& topology, NodeId from,
-                                          NodeId to) {
+hsa_amd_memory_pool_link_info_t link_info(const model::Context& context, NodeId from, NodeId to) {
+  const machine::Topology& topology = context.topology;
+  const auto [least, most] = reported::bandwidth_range(context.machine, topology, from, to);
   constexpr std::array types{HSA_AMD_LINK_INFO_TYPE_PCIE, HSA_AMD_LINK_INFO_TYPE_XGMI,
                              HSA_AMD_LINK_INFO_TYPE_HYPERTRANSPORT};
-  return {.max_bandwidth = reported::megabytes_per_second(topology, from, to),
+  return {.min_bandwidth = least,
+          .max_bandwidth = most,
           .atomic_support_32bit = true,
           .atomic_support_64bit = true,
           .coherent_support = true,
@@ -97,8 +99,8 @@ void agent_pool_info(Runtime& runtime, hsa_agent_t agent_handle, hsa_amd_memory_
     case HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS:
       return answer<uint32_t>(value, linked ? 1 : 0);
     case HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO:
-      return answer<Link>(
-          value, linked ? link_info(runtime.platform.topology, agent.node, pool.owner) : Link{});
+      return answer<Link>(value,
+                          linked ? link_info(runtime.platform, agent.node, pool.owner) : Link{});
     default:
       refuse_attribute(runtime, "hsa_amd_agent_memory_pool_get_info", attribute,
                        {{HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO + 1, 0xFF}});

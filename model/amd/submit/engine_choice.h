@@ -20,6 +20,17 @@ class EngineChoice {
   [[nodiscard]] bool uses_xgmi_engines(machine::NodeId from, machine::NodeId to) const;
   /// Each peer gets the next xGMI engine, on first use.
   std::uint32_t engine_for(machine::NodeId from, machine::NodeId to);
+  struct Share {
+    std::uint32_t engine = 0;
+    Bytes offset;
+    Bytes size;
+  };
+  /// How a release that gangs engines splits a copy which names none, with the leader's share
+  /// first. Empty if it does not.
+  [[nodiscard]] std::vector<Share> gang_for(machine::NodeId from, machine::NodeId to,
+                                            Bytes size) const;
+  /// The number of links between two GPUs, as ROCr works it out from what Linux reports.
+  [[nodiscard]] std::uint32_t reported_links(machine::NodeId from, machine::NodeId to) const;
   /// Whether a program may ask for that engine.
   [[nodiscard]] bool allows(std::uint32_t engine, machine::NodeId from, machine::NodeId to) const;
 

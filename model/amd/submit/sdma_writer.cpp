@@ -39,8 +39,16 @@ std::span<const std::byte> SdmaWriter::Packets::finish() {
   if (m_signals.wants_timestamps) {
     add(sdma::Timestamp{.address = field_of(completion, offsetof(aql::Signal, end_tick))});
   }
-  add(sdma::Atomic{.address = field_of(completion, offsetof(aql::Signal, value)),
-                   .operand = sdma::SplitAddress::of(~std::uint64_t{0})});
+  const auto decrement = [this](Address signal) {
+    add(sdma::Atomic{.address = field_of(signal, offsetof(aql::Signal, value)),
+                     .operand = sdma::SplitAddress::of(~std::uint64_t{0})});
+  };
+  for (const Address follower : m_signals.followers) {
+    add(sdma::Poll{.address = field_of(follower, offsetof(aql::Signal, value)),
+                   .reference = Signals::follower_start - 1});
+    decrement(follower);
+  }
+  decrement(completion);
   if (const auto& signal = *pointer_to<aql::Signal>(completion); signal.mailbox != 0) {
     add(sdma::Fence{.address = sdma::SplitAddress::of(signal.mailbox), .value = signal.event});
     add(sdma::Trap{.event = signal.event});
@@ -82,6 +90,20 @@ void SdmaWriter::submit(std::span<const std::byte> packets, const events::Origin
     }
     m_written += length;
     m_platform.ring_sdma_doorbell(m_gpu, m_engine, m_written, origin);
+  }
+}
+
+void submit_gang(std::span<const EngineChoice::Share> shares, Address destination, Address source,
+                 const SdmaWriter::Signals& signals,
+                 const std::function<SdmaWriter&(std::uint32_t engine)>& writer_of,
+                 const events::Origin& origin) {
+  for (std::size_t index = 0; index < shares.size(); ++index) {
+    const auto& [engine, offset, size] = shares[index];
+    SdmaWriter::Packets packets(
+        index == 0 ? signals
+                   : SdmaWriter::Signals{signals.dependencies, signals.followers[index - 1]});
+    packets.add_copy(destination + offset.count(), source + offset.count(), size);
+    writer_of(engine).submit(packets.finish(), origin);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "model/amd/aql_packets.h"
 #include "model/amd/sdma_packets.h"
+#include "model/amd/submit/engine_choice.h"
 #include "model/platform.h"
 
 namespace copysim::model {
@@ -17,6 +18,11 @@ class SdmaWriter {
     std::span<const Address> dependencies;
     Address completion = 0;
     bool wants_timestamps = false;
+    /// For a gang's leader: the others' completions, which each start at `follower_start`.
+    std::span<const Address> followers;
+
+    /// The follower takes one off, and then the leader.
+    static constexpr std::int64_t follower_start = 2;
   };
 
   /// One submission, as it is put together.
@@ -65,5 +71,11 @@ class SdmaWriter {
   AwaitRoom m_await_room;
   std::uint64_t m_written = 0;
 };
+
+/// Submits each share of a linear copy to its engine. `signals` are the leader's.
+void submit_gang(std::span<const EngineChoice::Share> shares, Address destination, Address source,
+                 const SdmaWriter::Signals& signals,
+                 const std::function<SdmaWriter&(std::uint32_t engine)>& writer_of,
+                 const events::Origin& origin);
 
 }  // namespace copysim::model

@@ -1,0 +1,44 @@
+// The driver keeps pinned pages registered until they are unmapped.
+
+#include <sys/mman.h>
+
+#include <cstdarg>
+
+#include "common/address.h"
+#include "common/next_symbol.h"
+#include "preload/simulator.h"
+
+namespace {
+
+void note_unmapping(const void* start, std::size_t size) {
+  if (auto* simulator = copysim::preload::simulator_for_unmapping()) {
+    simulator->note_unmapping(copysim::address_of(start), size);
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+int munmap(void* start, std::size_t size) noexcept {
+  const int result = COPYSIM_NEXT(munmap)(start, size);
+  if (result == 0) note_unmapping(start, size);
+  return result;
+}
+
+void* mremap(void* start, std::size_t old_size, std::size_t size, int flags, ...) noexcept {
+  va_list list;
+  va_start(list, flags);
+  void* wanted = (flags & MREMAP_FIXED) != 0 ? va_arg(list, void*) : nullptr;
+  va_end(list);
+  void* result = COPYSIM_NEXT(mremap)(start, old_size, size, flags, wanted);
+  if (result == MAP_FAILED) return result;
+  if (result != start) {
+    note_unmapping(start, old_size);
+  } else if (size < old_size) {
+    note_unmapping(static_cast<char*>(start) + size, old_size - size);
+  }
+  return result;
+}
+
+}  // extern "C"
