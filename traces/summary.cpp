@@ -21,8 +21,10 @@ void SummaryBuilder::add(const Event& event) {
   m_completion.add(event);
   for (const DependencyGraph::CopySpan& span : m_graph.add(event, m_sites)) {
     each_tally(span.called, [&](Tally& tally) {
-      tally.sites().add_time(span.site, m_earlier_processes + span.start,
-                             m_earlier_processes + span.end);
+      const Time start = m_earlier_processes + span.start;
+      const Time end = m_earlier_processes + span.end;
+      tally.sites().add_time(span.site, start, end);
+      if (m_sites[span.site].serves_copies) tally.add_copy_time(start, end);
     });
   }
 }

@@ -43,6 +43,8 @@ class Tally {
   void add(const Operation& operation, SiteIndex site, const Movement* movement, Time origin);
   void add(const Call& call, SiteIndex site, Time origin);
   void add(const QpuProfile& profile);
+  /// What the runtime spends in a copy's call beside its transfers, such as a flush of its queue.
+  void add_copy_time(Time start, Time end) { m_copying.add(start, end); }
   SiteLedger& sites() { return m_sites; }
 
   [[nodiscard]] Workload workload(const SiteTable& sites,

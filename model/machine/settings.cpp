@@ -167,7 +167,7 @@ Settings of(Gpu& gpu) {
       {"peer_access", &gpu.peer_access, "whether GPUs with large BARs reach each other over PCIe"},
       {"kernel_limit_megacycles",
        &gpu.kernel_limit_megacycles,
-       "a kernel that makes no progress for this long is a hang",
+       "a kernel with no progress for this long gets a note, or is stopped if you set this",
        {1, 1e9}},
   };
 }

@@ -48,6 +48,13 @@ TEST(Gate, PassesStagingThatBeatsPinningUnlessCountsAreAskedFor) {
   EXPECT_EQ(Copysim({"check", pinned.path, staged.path, "--tolerance=count=1"}).status, 1);
 }
 
+TEST(Gate, TheCopyTimeHasWhatHipSpendsAroundACopyByTheCpu) {
+  // HIP 5 writes small pageable uploads through the BAR, after a barrier that takes longer.
+  const Produced many = record(pattern({"pageable", "512", "4096"}));
+  const Produced one = record(pattern({"pageable", "1", "2097152"}));
+  EXPECT_EQ(Copysim({"check", one.path, many.path, "--tolerance=total=off"}).status, 1);
+}
+
 TEST(Gate, ARiseOfTheCopyTimePassesOnlyIfTheTotalFellByMore) {
   const Produced run = record(workload({"blocking", "1", "4096"}));
   const auto check = [&](int total, int copying, const Words& options = {}) {
