@@ -35,7 +35,7 @@ class ShapeReader {
   const machine::Machine& base() { return loaded().machine; }
 
   template <class Value>
-  void adopt(const char* key, Value seen, Value had) {
+  void adopt(const char* key, const Value& seen, const Value& had) {
     if (seen != had && !m_setup.overrides_key(key))
       m_data.shape.push_back(fmt::format("{}={}", key, seen));
   }

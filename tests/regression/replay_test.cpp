@@ -145,7 +145,8 @@ TEST(Replay, TimesATraceFromADevice) {
   const Produced outer =
       record(joined({copysim_command(), "run", "--runtime=device", "-o", "inner", "--"}, program),
              {"--runtime=rocr"});
-  const Words narrow{"--set=host_link.lanes=4"};
+  // A device's trace does not say whether the program itself asked for timestamps.
+  const Words narrow{"--set=host_link.lanes=4", "--set=sdma.timestamp_ns=0"};
   const auto wire = [](const Produced& each) {
     return each.json("summary.json")["transfers"][0]["busy_ns"];
   };

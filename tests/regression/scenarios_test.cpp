@@ -62,7 +62,7 @@ TEST(Scenario, SlowerCallsFailABaselineOfSmallCopiesThoughTheEngineIsAsFast) {
   EXPECT_EQ(check.status, 1);
   EXPECT_THAT(check.out, HasSubstr("- slower calls: 10,000 h2d copies of 4.00 KiB"));
   EXPECT_THAT(report_of({record(pattern({"pinned", "1", "4096"})).path}),
-              ContainsRegex("each takes [0-9.]+ us in its call and [0-9.]+ us on the engine"));
+              ContainsRegex("each takes [0-9.]+ [nu]s in its call and [0-9.]+ us on the engine"));
 }
 
 // ROCm/hip issues 2291 and 3470.
