@@ -43,10 +43,10 @@ void expect_recovered(const Words& arguments, const std::string& preset, const V
 
 TEST(Calibrate, RecoversAMachineFromTheBenchsFiles) {
   const Values changes{{"host_link.utilisation", 0.85}, {"host_link.latency_ns", 650},
-                       {"sdma.setup_ns", 5200},         {"sdma.doorbell_ns", 2400},
+                       {"sdma.setup_ns", 5200},         {"sdma.interrupt_ns", 2400},
                        {"aql.launch_ns", 3100},         {"gpu.memory_efficiency", 0.6},
                        {"host.submit_ns", 2100},        {"host.pin_ns", 30000},
-                       {"rocm.register_page_ns", 310},  {"host.uncached_copy_gb_per_s", 12.5},
+                       {"rocm.register_page_ns", 310},  {"host.shared_cache_copy_gb_per_s", 19},
                        {"host.bar_write_gb_per_s", 7},  {"host.wake_sleeping_ns", 25000}};
   const Copysim bench = bench_of({"sweep", "costs", "--sizes", "1K,64K,1M,4M"}, changes);
   expect_recovered({bench.folder / "copysim-out"}, "mi50", changes);

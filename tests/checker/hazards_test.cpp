@@ -150,7 +150,9 @@ TEST(CorrectPrograms, RandomHipTrafficHasNoHazard) {
 
 TEST(HccsEngine, PinsOneBufferForTwoGpusAtOnceUnlessItStages) {
   COPYSIM_NEEDS(COPYSIM_HCC_MODULE, "COPYSIM_HCC_PREFIX and upstream/unpinned_copy_engine.h");
-  const SimulatedRun pinning({test_program("hcc_threads"), COPYSIM_HCC_MODULE, "pin"});
+  const ScratchFolder folder;
+  const SimulatedRun pinning({test_program("hcc_threads"), COPYSIM_HCC_MODULE, "pin"},
+                             {"--suppressions", folder.write("known", "repeated-pinning:*")});
   expect_finding(pinning, FindingKind::hazard, {"[locks]", "8388608 bytes", "hcc_threads.cpp:"});
   expect_clean(SimulatedRun({test_program("hcc_threads"), COPYSIM_HCC_MODULE, "stage"}));
 }

@@ -131,7 +131,10 @@ void expect_ours_to_keep_up(const Bench& run) {
     const double theirs = std::stod(hcc.at("us"));
     const double ours =
         run.us(operation, size, {{"engine", "copysim"}, {"buffers", hcc.at("buffers")}});
-    EXPECT_LE(ours, std::max(theirs * 1.02, theirs + 1)) << operation << ' ' << size;
+    // From 1 MiB, HCC's copies go to a blit kernel, which starts sooner than mi50's SDMA engine.
+    const double sdma_start_us = size >= mib ? 3 : 0;
+    EXPECT_LE(ours, std::max(theirs * 1.02, theirs + 1) + sdma_start_us)
+        << operation << ' ' << size;
   }
 }
 
