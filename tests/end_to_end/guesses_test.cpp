@@ -14,10 +14,11 @@ double time_booked_to(const std::string& section, const std::string& key,
                                     basis + "' }\n");
   const Scenario run("upload", {"-m", machine});
   const auto summary = nlohmann::json::parse(read_file(run.result("summary.json")));
+  const std::string name = section + '.' + key;
+  const std::string sentence = "100% of the time rests on guessed values: " + name;
   for (const nlohmann::json& guess : summary["guesses"]) {
-    if (guess["key"] != section + '.' + key) continue;
-    EXPECT_THAT(run.err,
-                HasSubstr("100% of the time rests on guessed values: " + section + '.' + key));
+    if (guess["key"] != name) continue;
+    EXPECT_THAT(run.err, HasSubstr(sentence));
     return guess["time_ns"].get<double>() / summary["simulated_ns"].get<double>();
   }
   EXPECT_THAT(run.err, HasSubstr("\n0% of the time rests on guessed values"));

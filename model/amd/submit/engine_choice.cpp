@@ -39,6 +39,7 @@ std::vector<EngineChoice::Share> EngineChoice::gang_for(NodeId from, NodeId to, 
   if (count < 2 || size < smallest_ganged) return {};
 
   std::vector<Share> shares;
+  shares.reserve(count);
   const Bytes each{divide_up(size.count(), count)};
   for (std::uint32_t index = 0; index < count; ++index) {
     shares.push_back({(has_own_engines ? sdma.engines : 0) + index, each * index,
