@@ -329,7 +329,8 @@ bool Checker::is_excused(const AccessRecord& first, const AccessRecord& second) 
   // the arguments and constants of its kernels without waiting.
   const sources::Owner owner = m_reporter.caller(first.actor.stack).owner;
   return owner == sources::Owner::rocr ||
-         (owner == sources::Owner::hip && second.actor.kind == Actor::Kind::kernel);
+         (owner == sources::Owner::hip && second.actor.kind == Actor::Kind::kernel &&
+          !m_stream_races.is_in_buffer(first.bytes.bounds().begin));
 }
 
 void Checker::report(const AccessRecord& earlier, const AccessRecord& later, Address first_shared) {
